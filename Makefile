@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint bench clean
+
+demo: $(READY)
+	@mkdir -p build
+	@for file in examples/*.json; do $(BIN)/gcverify check $$file || exit; echo; done
+	$(BIN)/gcverify check examples/example-3.json --certificate build/example-3.certificate.json > /dev/null
+	$(BIN)/gcverify verify build/example-3.certificate.json
+	@echo
+	$(BIN)/gcverify build circulant -n 24 -s 11 -o build/circulant-24.json
+	$(BIN)/gcverify check build/circulant-24.json --report build/circulant-24.md
+
+test: $(READY)
+	$(BIN)/pytest -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.check
+
+clean:
+	rm -rf .venv build
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@

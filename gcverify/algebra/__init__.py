@@ -1,0 +1,1 @@
+"""Cyclotomic numbers, their grammar, and exact and modular linear algebra."""
