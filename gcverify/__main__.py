@@ -1,0 +1,3 @@
+from gcverify.cli.main import main
+
+main()

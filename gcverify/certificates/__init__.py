@@ -1,0 +1,17 @@
+"""Certificates: `writing` makes them, and the other modules check them without its help."""
+
+KIND = "gradient-code-certificate"
+VERSION = 1
+MOST_SETS_SPELLED_OUT = 1_000
+STATEMENT_KEYS = (
+    "workers",
+    "parts",
+    "load",
+    "stragglers",
+    "optimal",
+    "profile",
+    "expected_replies",
+    "minimal_set_count",
+    "minimal_set_sizes",
+    "minimal_sets",
+)

@@ -1,0 +1,55 @@
+"""The `gcverify` command, and the exit status of everything that can go wrong in it."""
+
+import traceback
+
+import click
+
+from gcverify.cli.build import build
+from gcverify.cli.check import check
+from gcverify.cli.decode import decode
+from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
+from gcverify.cli.verify import verify
+from gcverify.errors import InputError, Undecided
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except InputError as error:
+            _fail(f"Error: {error}", BAD_INPUT)
+        except Undecided as error:
+            _fail(f"Undecided: {error}", STATUS_OF_VERDICT["undecided"])
+        except MemoryError:
+            _fail("Undecided: memory ran out", STATUS_OF_VERDICT["undecided"])
+        except KeyboardInterrupt:
+            _fail("Interrupted.", INTERRUPTED)
+        except Exception:
+            # Python's own status for a crash is 1, which a script would read as "refuted".
+            _fail(f"{traceback.format_exc()}This is a bug in gcverify.", INTERNAL_ERROR)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(message, err=True)
+    raise click.exceptions.Exit(status)
+
+
+@click.group(
+    "gcverify",
+    cls=_Commands,
+    commands=[build, check, decode, verify],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="gcverify")
+def main() -> None:
+    """Prove what a gradient coding matrix does, in exact arithmetic.
+
+    \b
+    To start:
+      gcverify build cyclic-mds -n 7 -s 2 -o code.json
+      gcverify check code.json
+
+    Exit status: 0 done or holds, 1 refuted, 2 bad input, 3 undecided, 130 interrupted.
+    """

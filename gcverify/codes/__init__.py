@@ -1,0 +1,1 @@
+"""Gradient codes: the matrix, its constructions, decoding and analysis."""

@@ -1,0 +1,60 @@
+"""Lists the smallest minimal decodable sets of a whole code from those of its blocks.
+
+Sets are ordered by size, then lexicographically. That is the order of their costs, where worker w
+of n costs 2^n − 2^(n−1−w). Costs add over disjoint sets, so picking one worker from each group,
+or one set from each block, is a search for the smallest sums.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from gcverify.bitsets import positions_in
+from gcverify.budget import Budget
+from gcverify.codes.analysis.tally import Tally
+
+
+def list_minimal_sets(
+    tallies: Sequence[Tally], workers: int, limit: int, budget: Budget
+) -> list[tuple[int, ...]]:
+    """The first `limit` minimal decodable sets."""
+    if len(tallies) == 1 and len(tallies[0].block.groups) == workers:
+        return tallies[0].smallest_minimal_sets()
+    per_block = []
+    for tally in tallies:
+        costs = [
+            [(1 << workers) - (1 << (workers - 1 - worker)) for worker in group]
+            for group in tally.block.groups
+        ]
+        expansions = [
+            _ascending_sums([costs[group] for group in groups], budget)
+            for groups in tally.smallest_minimal_sets()
+        ]
+        per_block.append(list(islice(heapq.merge(*expansions), limit)))
+    return [
+        tuple(workers - 1 - bit for bit in reversed(positions_in(-cost % (1 << workers))))
+        for cost in islice(_ascending_sums(per_block, budget), limit)
+    ]
+
+
+def _ascending_sums(choices: Sequence[Sequence[int]], budget: Budget) -> Iterator[int]:
+    """Every sum of one item from each ascending list, smallest first."""
+    budget.poll()
+    least = sum(items[0] for items in choices)
+    yield least
+    lists = sorted((items for items in choices if len(items) > 1), key=lambda c: c[1] - c[0])
+    # An entry stands for a choice whose last list off its first item is `last`, at `index`.
+    # Each choice follows from just one other, which is no larger, by one of the three pushes.
+    heap = [(least + lists[0][1] - lists[0][0], 0, 1)] if lists else []
+    while heap:
+        budget.poll()
+        total, last, index = heapq.heappop(heap)
+        yield total
+        items = lists[last]
+        if index + 1 < len(items):
+            heapq.heappush(heap, (total + items[index + 1] - items[index], last, index + 1))
+        if last + 1 < len(lists):
+            step = lists[last + 1][1] - lists[last + 1][0]
+            heapq.heappush(heap, (total + step, last + 1, 1))
+            if index == 1:
+                heapq.heappush(heap, (total + step - (items[1] - items[0]), last + 1, 1))

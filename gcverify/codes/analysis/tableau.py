@@ -1,0 +1,54 @@
+"""The exact tableau of a block: the all-ones vector and the other rows, in a basis of rows."""
+
+import math
+from dataclasses import dataclass
+
+from gcverify.algebra.elimination import all_ones, reduce_rows, transposed
+from gcverify.algebra.field import ONE, SparseRow
+from gcverify.budget import Budget
+from gcverify.codes.analysis.blocks import Block
+
+
+@dataclass(frozen=True)
+class Tableau:
+    """`rows[b][g]` is the coefficient of basis group b in the row of the spare group g.
+
+    Column `target` holds the coefficients of the all-ones vector.
+    """
+
+    block: Block
+    rows: dict[int, SparseRow]
+
+    @property
+    def target(self) -> int:
+        return len(self.block.groups)
+
+    @property
+    def rank(self) -> int:
+        return len(self.rows)
+
+    @property
+    def spares(self) -> list[int]:
+        return [group for group in range(self.target) if group not in self.rows]
+
+    @property
+    def most_nodes(self) -> int:
+        """A bound on the nodes of the walk, which a generic code reaches."""
+        return math.comb(self.target, self.rank)
+
+
+def find_tableau(block: Block, budget: Budget, *, track_parts: bool = False) -> Tableau | None:
+    """None if the whole block does not decode.
+
+    With `track_parts`, column `target + 1 + c` of row b is entry c of a vector that sends basis
+    row b to 1 and the other basis rows to 0.
+    """
+    target, width = len(block.groups), len(block.columns)
+    equations = transposed([*block.rows, all_ones(width)], width)
+    if track_parts:
+        for column, equation in enumerate(equations):
+            equation[target + 1 + column] = ONE
+    rows, others = reduce_rows(block.field, equations, target, budget)
+    if any(target in row for row in others):
+        return None
+    return Tableau(block, rows)

@@ -1,0 +1,111 @@
+"""What the walk of one block has found so far."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import combinations, islice
+
+from flint import fmpz_poly
+
+from gcverify.budget import Budget
+from gcverify.codes.analysis.blocks import Block
+
+Groups = tuple[int, ...]
+
+
+class Tally:
+    """Counts leaves by their shape, and keeps the smallest minimal and fatal sets of groups.
+
+    The weight of a group is its number of workers. The shape of a set of groups says how many it
+    has of each weight, which is all that the counts over workers depend on.
+    """
+
+    def __init__(self, block: Block, max_sets: int) -> None:
+        self.block = block
+        self.max_sets = max_sets
+        self.distinct_weights = sorted(set(block.weights))
+        holders: list[list[int]] = [[] for _ in block.columns]
+        for group, row in enumerate(block.rows):
+            for column in row:
+                holders[column].append(group)
+        self._part_holders: Groups = tuple(min(holders, key=self.weight))
+        self.fatal = self._part_holders
+        """The lightest set of groups known to stop decoding."""
+        self.fatal_weight_bound = 0
+        """No lighter set stops decoding."""
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the counts. Fatal sets stay, since each was proved before it came here."""
+        self._leaves: Counter[tuple[Groups, int]] = Counter()
+        self._minimal: Counter[Groups] = Counter()
+        self._smallest: list[Groups] = []
+
+    def weight(self, groups: Iterable[int]) -> int:
+        return sum(map(self.block.weights.__getitem__, groups))
+
+    def count(self, included: Collection[int], excluded_weight: int, minimal: bool, n: int) -> None:
+        """Count `n` decodable leaves that have the shape of this one."""
+        weights = [self.block.weights[group] for group in included]
+        shape = tuple(map(weights.count, self.distinct_weights))
+        self._leaves[shape, excluded_weight] += n
+        if minimal:
+            self._minimal[shape] += n
+
+    def offer_minimal(self, groups: Groups) -> None:
+        self._smallest.append(groups)
+        if len(self._smallest) > 2 * self.max_sets:
+            self.smallest_minimal_sets()
+
+    def offer_fatal(self, groups: Groups) -> None:
+        # Among equals the holders of one part win, being the easiest to understand.
+        self.fatal = min(
+            self.fatal, groups, key=lambda g: (self.weight(g), g != self._part_holders, g)
+        )
+
+    def heaviest_useful_fatal_weight(self) -> int:
+        return self.weight(self.fatal) - (self.fatal == self._part_holders)
+
+    def record_uniform(self, rank: int) -> None:
+        """Fill in a block of equal weights in which exactly the sets of `rank` groups decode."""
+        size, weight = len(self.block.groups), self.distinct_weights[0]
+        for excluded in range(size - rank + 1):
+            self.count(
+                range(rank), excluded * weight, True, math.comb(rank - 1 + excluded, excluded)
+            )
+        self._smallest = list(islice(combinations(range(size), rank), self.max_sets))
+        self.offer_fatal(tuple(range(size - rank + 1)))
+
+    def smallest_minimal_sets(self) -> list[Groups]:
+        self._smallest = heapq.nsmallest(self.max_sets, self._smallest, key=lambda g: (len(g), g))
+        return self._smallest
+
+    def reliability(self, budget: Budget) -> fmpz_poly:
+        """The chance of decoding, as a polynomial in the chance z that each worker straggles."""
+        one = fmpz_poly([1])
+        terms: dict[Groups, fmpz_poly] = {}
+        for (shape, excluded_weight), count in self._leaves.items():
+            terms[shape] = terms.get(shape, 0) + one.left_shift(excluded_weight) * count
+        # Horner's rule over the weights: shapes that start alike share their multiplications.
+        for weight in reversed(self.distinct_weights):
+            someone_replies = one - one.left_shift(weight)
+            shorter: dict[Groups, fmpz_poly] = {}
+            for shape, term in terms.items():
+                budget.poll()
+                shorter[shape[:-1]] = (
+                    shorter.get(shape[:-1], 0) + term * someone_replies ** shape[-1]
+                )
+            terms = shorter
+        return terms[()]
+
+    def members_of_minimal_sets(self) -> int:
+        """The total size of the minimal decodable sets of groups."""
+        return sum(sum(shape) * count for shape, count in self._minimal.items())
+
+    def minimal_sizes(self) -> fmpz_poly:
+        """The coefficient of x^m is the number of minimal decodable sets of m workers."""
+        sizes = [0] * (len(self.block.groups) + 1)
+        for shape, count in self._minimal.items():
+            sizes[sum(shape)] += count * math.prod(map(pow, self.distinct_weights, shape))
+        return fmpz_poly(sizes)

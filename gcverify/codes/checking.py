@@ -1,0 +1,177 @@
+"""`check`: what a gradient code does, known exactly."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from gcverify.algebra.number import Cyclotomic
+from gcverify.budget import Budget, ProgressCallback
+from gcverify.codes.analysis.analysis import Analysis, Engine
+from gcverify.codes.code import GradientCode, table_of, valid_claim
+from gcverify.codes.decoding import Verdict, find_witness
+from gcverify.errors import InputError, Interrupted, Undecided, quoted, require_integer
+
+DEFAULT_MAX_SETS = 1_000
+MOST_LISTED_SETS = 10_000_000
+_SECONDS_AFTER_A_VERDICT = 30.0
+_SECONDS_FOR_A_LATE_WITNESS = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterexample:
+    """Stragglers that stop decoding, with the proof.
+
+    `witness` has one number per part. Taken as the gradient, it sums to 1 while every other
+    worker replies 0, so no combination of those replies is the sum.
+    """
+
+    stragglers: tuple[int, ...]
+    witness: tuple[Cyclotomic, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    """What `check` proved. Workers count from 0, and what it did not reach is None."""
+
+    code: GradientCode
+    verdict: Verdict
+    arithmetic: Literal["exact", "numerical"]
+    workers: int
+    parts: int
+    load: int
+    claimed_stragglers: int | None
+    stragglers: int | None
+    """The most stragglers that are always tolerated. None too if nothing decodes."""
+    stragglers_at_least: int | None
+    stragglers_at_most: int | None
+    """None if nothing decodes."""
+    optimal: bool | None
+    """Whether workers · load = parts · (stragglers + 1): no code of this load tolerates more."""
+    profile: tuple[int, ...] | None
+    """The number of decodable sets of each size, from 0 to `workers`."""
+    expected_replies: Fraction | None
+    """The mean number of replies until decoding, in a uniformly random order of arrival."""
+    minimal_set_count: int | None
+    minimal_set_sizes: tuple[int, ...] | None
+    """The number of minimal decodable sets of each size, from 0 to `workers`."""
+    minimal_sets: tuple[tuple[int, ...], ...] | None
+    """The first `max_sets` of them, by size and then lexicographically."""
+    counterexample: Counterexample | None
+    engine: Engine | None
+    reason: str | None
+    """Why the analysis is incomplete. None if it is complete."""
+
+
+def check(
+    code: GradientCode,
+    stragglers: int | None = None,
+    *,
+    max_sets: int = DEFAULT_MAX_SETS,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+    engine: Engine | None = None,
+) -> CheckResult:
+    """Analyse `code` exactly, and test the claim that it tolerates `stragglers` stragglers.
+
+    The claim defaults to the code's own. It holds or is refuted as soon as that is proved, even
+    if time runs out before the counts. With no claim the verdict is "holds" once the analysis is
+    complete. A code that never decodes is always refuted.
+
+    Without a `time_limit` the analysis stops after 600 s, or 30 s after the claim is settled;
+    `math.inf` lifts both. On Ctrl-C it raises `Interrupted`, which carries what is known.
+    `engine` forces the "plain" or the "compiled" walk; their answers are the same.
+
+    >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
+    >>> result = check(code)
+    >>> result.verdict, result.stragglers, result.optimal, result.minimal_sets
+    ('holds', 1, True, ((0, 1), (0, 2), (1, 2)))
+    >>> check(code, 2).counterexample.stragglers
+    (0, 2)
+    """
+    table = table_of(code)
+    claim = code.stragglers if stragglers is None else valid_claim(stragglers, code.workers)
+    max_sets = require_integer("the number of sets to list", max_sets, 0, MOST_LISTED_SETS)
+    if engine not in (None, "plain", "compiled"):
+        raise InputError(f"the engine must be 'plain' or 'compiled', not {quoted(engine)}")
+    budget = Budget(time_limit, progress)
+    analysis = Analysis(table, max_sets, budget, engine)
+    return run_analysis(code, claim, analysis, budget, hurry_when_settled=time_limit is None)
+
+
+def run_analysis(
+    code: GradientCode,
+    claim: int | None,
+    analysis: Analysis,
+    budget: Budget,
+    *,
+    hurry_when_settled: bool = False,
+) -> CheckResult:
+    """`check` for callers that go on to use the analysis."""
+    try:
+        for step in (
+            analysis.prepare,
+            analysis.narrow_tolerance,
+            analysis.count,
+            analysis.list_sets,
+        ):
+            if hurry_when_settled and _verdict(analysis, claim) != "undecided":
+                budget.end_in(min(budget.remaining, _SECONDS_AFTER_A_VERDICT))
+            step()
+        return _result(code, claim, analysis, budget, None)
+    except Undecided as stop:
+        return _result(code, claim, analysis, budget, str(stop))
+    except KeyboardInterrupt:
+        budget.end_in(0)
+        reason = f"interrupted while {budget.stage}"
+        raise Interrupted(_result(code, claim, analysis, budget, reason)) from None
+
+
+def _verdict(analysis: Analysis, claim: int | None) -> Verdict:
+    if len(analysis.fatal_workers) <= (claim or 0):
+        return "refuted"
+    is_proved = analysis.minimal_sets is not None if claim is None else analysis.tolerated >= claim
+    return "holds" if is_proved else "undecided"
+
+
+def _result(
+    code: GradientCode, claim: int | None, analysis: Analysis, budget: Budget, reason: str | None
+) -> CheckResult:
+    verdict, fatal = _verdict(analysis, claim), analysis.fatal_workers
+    counterexample = None
+    if verdict == "refuted":
+        budget.stage = "solving for a witness"
+        budget.end_in(max(budget.remaining, _SECONDS_FOR_A_LATE_WITNESS))
+        with suppress(Undecided):
+            witness = find_witness(
+                table_of(code), sorted({*range(code.workers)} - {*fatal}), budget
+            )
+            counterexample = Counterexample(stragglers=fatal, witness=witness)
+        if counterexample is None:
+            verdict, reason = "undecided", "time ran out while solving for a witness"
+    at_most = len(fatal) - 1
+    at_least = min(analysis.tolerated, at_most)
+    # The load allows no more stragglers than this, so optimal codes are those that reach it.
+    is_optimal = code.workers * code.load == code.parts * (at_most + 1) and at_most >= 0
+    counts, sets = analysis.counts, analysis.minimal_sets
+    return CheckResult(
+        code=code,
+        verdict=verdict,
+        arithmetic="exact",
+        workers=code.workers,
+        parts=code.parts,
+        load=code.load,
+        claimed_stragglers=claim,
+        stragglers=at_most if at_least == at_most >= 0 else None,
+        stragglers_at_least=at_least if at_least >= 0 else None,
+        stragglers_at_most=at_most if at_most >= 0 else None,
+        optimal=None if is_optimal and at_least < at_most else is_optimal,
+        profile=counts.profile if counts else None,
+        expected_replies=counts.expected_replies if counts else None,
+        minimal_set_count=sum(counts.minimal_set_sizes) if counts else None,
+        minimal_set_sizes=counts.minimal_set_sizes if counts else None,
+        minimal_sets=None if sets is None else tuple(sets),
+        counterexample=counterexample,
+        engine=analysis.engine,
+        reason=reason,
+    )

@@ -1,0 +1,39 @@
+"""Larger codes from smaller ones."""
+
+from collections.abc import Iterable
+
+from gcverify.codes.code import MAX_SIDE, Entry, GradientCode, rearranged, require_shape, table_of
+from gcverify.errors import InputError, require_integer
+
+
+def repeat_code(code: GradientCode, copies: int, *, widen: int = 1) -> GradientCode:
+    """The repetition scheme: `code` tiled `copies` times downwards and `widen` times across.
+
+    A claim of s stragglers becomes one of copies·(s + 1) − 1, by Theorem 2 of Lee, Tjuawinata
+    and Kiah, "Reducing the Average Delay in Gradient Coding".
+    """
+    grid = table_of(code).grid
+    copies = require_integer("the number of copies", copies, 1, MAX_SIDE)
+    widen = require_integer("the widening", widen, 1, MAX_SIDE)
+    require_shape(code.workers * copies, code.parts * widen)
+    claim = code.stragglers
+    if claim is not None:
+        claim = min(copies * (claim + 1) - 1, copies * code.workers)
+    return rearranged(code, [row * widen for row in grid] * copies, claim)
+
+
+def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
+    """The codes down the diagonal. If each has a claim, the sum claims the least of them."""
+    blocks = list(codes)
+    if not blocks:
+        raise InputError("a direct sum needs at least one code")
+    parts = sum(block.parts for block in blocks)
+    require_shape(sum(block.workers for block in blocks), parts)
+    rows: list[list[Entry]] = []
+    before = 0
+    for block in blocks:
+        after = parts - before - block.parts
+        rows += [[*[0] * before, *row, *[0] * after] for row in block.rows]
+        before += block.parts
+    claims = [block.stragglers for block in blocks if block.stragglers is not None]
+    return GradientCode(rows, stragglers=min(claims) if len(claims) == len(blocks) else None)

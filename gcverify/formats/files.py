@@ -1,0 +1,97 @@
+"""Reads files of bounded size, and writes them whole or not at all."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gcverify.errors import InputError
+
+MAX_FILE_BYTES = 128 << 20
+STANDARD_INPUT = "-"
+
+FilePath = str | os.PathLike[str]
+
+
+def display_name(path: FilePath) -> str:
+    """The path without control codes or undecodable bytes, which could garble a terminal."""
+    name = "standard input" if path == STANDARD_INPUT else os.fspath(path)
+    return "".join(character if character.isprintable() else "?" for character in name)
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the file's name in front of any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{display_name(path)}: {error}") from None
+
+
+def read_bytes(path: FilePath) -> bytes:
+    try:
+        if path == STANDARD_INPUT:
+            content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return content
+
+
+def write_text(path: FilePath, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: FilePath, content: bytes) -> None:
+    with _writing(path):
+        if _is_stream(path):
+            Path(path).write_bytes(content)
+            return
+        target = Path(os.path.realpath(path))
+        draft = _draft_beside(target)
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def require_writable(path: FilePath) -> None:
+    """Fail now, rather than after long work."""
+    with _writing(path):
+        if not _is_stream(path):
+            draft = _draft_beside(Path(os.path.realpath(path)))
+            draft.touch(exist_ok=False)
+            draft.unlink()
+
+
+def _is_stream(path: FilePath) -> bool:
+    """Pipes and devices must be written in place: renaming a file over one would destroy it."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".gcverify-{secrets.token_hex(8)}.tmp")
+
+
+@contextmanager
+def _writing(path: FilePath) -> Iterator[None]:
+    with naming(path):
+        if os.path.isdir(os.path.realpath(path)):
+            raise InputError("cannot be written: it is a folder")
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}") from None

@@ -1,0 +1,88 @@
+"""JSON in and out, without rounding any number."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+
+from gcverify.errors import InputError, quoted
+
+_LONGEST_INTEGER = 4_000  # Python refuses to convert much longer ones.
+
+
+def parse_json(content: bytes) -> object:
+    """Decimals, NaN and very long integers come back as their text."""
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        raise InputError(f"not JSON: byte {error.start + 1} is not UTF-8 text") from None
+    if not text.strip():
+        raise InputError("the file is empty")
+    try:
+        return _parse(text, int)
+    except InputError:
+        raise
+    except ValueError:
+        return _parse(
+            text, lambda digits: int(digits) if len(digits) < _LONGEST_INTEGER else digits
+        )
+
+
+def _parse(text: str, parse_int: Callable[[str], object]) -> object:
+    try:
+        return json.loads(
+            text,
+            parse_int=parse_int,
+            parse_float=str,
+            parse_constant=str,
+            object_pairs_hook=_without_repeated_keys,
+        )
+    except json.JSONDecodeError as error:
+        found = text[error.pos : error.pos + 12]
+        raise InputError(
+            f"not valid JSON at line {error.lineno}, column {error.colno}: "
+            f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}, "
+            + (f"found {quoted(found)}" if found else "found the end of the file")
+        ) from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
+
+
+def _without_repeated_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    document = dict(pairs)
+    if len(document) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {quoted(key)} appears twice in one object")
+    return document
+
+
+def require_format(document: dict[str, object], kind: str, newest: int) -> None:
+    """Check the "kind" and "version" of a file, where it gives them."""
+    if document.get("kind", kind) != kind:
+        raise InputError(f'"kind" is {quoted(document["kind"])}, but a {kind!r} is needed here')
+    version = document.get("version", 1)
+    if type(version) is not int or version < 1:
+        raise InputError(f'"version" must be a whole number from 1, not {quoted(version)}')
+    if version > newest:
+        raise InputError(
+            f"the file has version {quoted(version)}, but this gcverify reads up to version "
+            f"{newest}; upgrade gcverify"
+        )
+
+
+def format_json(document: dict[str, object]) -> str:
+    """JSON with one line for each row of a matrix, or record in a list."""
+    return _format(document, "") + "\n"
+
+
+def _format(value: object, indent: str) -> str:
+    inner = indent + "  "
+    if isinstance(value, dict) and (not indent or any(map(_is_nested, value.values()))):
+        lines = [f"{inner}{json.dumps(key)}: {_format(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and _is_nested(value):
+        return "[\n" + ",\n".join(inner + _format(item, inner) for item in value) + f"\n{indent}]"
+    return json.dumps(value)
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], list | dict)

@@ -1,0 +1,1 @@
+"""Results as text for people: on the terminal, and as Markdown."""

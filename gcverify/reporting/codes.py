@@ -1,0 +1,196 @@
+"""What `check`, `decode` and `verify` found, in words. Workers and parts count from 1 here."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from fractions import Fraction
+
+from gcverify.algebra.number import Cyclotomic
+from gcverify.certificates.verification import Verification
+from gcverify.codes.checking import CheckResult
+from gcverify.codes.code import GradientCode, has_decimals
+from gcverify.codes.decoding import Decoding
+from gcverify.reporting.summary import Figure, Listing, Summary, counted
+from gcverify.reporting.support_picture import support_picture
+
+_CHARACTERS_OF_SETS = 160
+_WITNESS = "the gradient below sums to 1, yet every reply to it is 0"
+
+
+def describe_matrix(code: GradientCode) -> str:
+    field = "Q" if code.field_order == 1 else f"Q(w{code.field_order})"
+    shape = f"{counted(code.workers, 'worker')}, {counted(code.parts, 'part')}"
+    return f"{shape}, load {code.load}, over {field}"
+
+
+def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
+    summary = Summary(result.verdict, f"{name} {_check_headline(result)}")
+    code, facts, counterexample = result.code, summary.facts, result.counterexample
+    facts.append(("matrix", describe_matrix(code)))
+    if counterexample:
+        who = "even with every worker"
+        if counterexample.stragglers:
+            who = f"without workers {_braced(counterexample.stragglers)}"
+        facts.append(("counterexample", f"{who}, {_WITNESS}"))
+        summary.listings.append(_vector("Witness", "part", counterexample.witness))
+    if result.stragglers_at_most is not None:
+        facts += [("stragglers", _tolerance(result)), ("optimal", _optimality(result))]
+    if result.expected_replies is not None:
+        facts += _counts(result, result.expected_replies)
+        summary.listings.append(_profile(result))
+    if result.reason:
+        facts.append(("unfinished", result.reason))
+    path = (
+        f", on the {result.engine} path" if result.engine and result.minimal_set_count != 0 else ""
+    )
+    facts.append(("arithmetic", result.arithmetic + path))
+    if has_decimals(code):
+        warning = "decimals were read as exact fractions; rounding can destroy a code's tolerance"
+        facts.append(("note", warning))
+    if figures:
+        summary.figures.append(
+            support_picture(code, counterexample.stragglers if counterexample else ())
+        )
+        if sets := result.minimal_sets:
+            caption = f"The smallest {len(sets):,} of {_number(result.minimal_set_count or 0)}."
+            if len(sets) == result.minimal_set_count:
+                caption = "All of them."
+            summary.figures.append(
+                Figure("Minimal decodable sets", caption, list(map(_braced, sets)))
+            )
+    return summary
+
+
+def decoding_summary(name: str, result: Decoding) -> Summary:
+    replied = f"the replies of {_braced(result.replied)}"
+    if result.coefficients is not None:
+        facts = [("arithmetic", "exact"), ("use", "add up each reply times its coefficient")]
+        rows = [(str(worker + 1), str(result.coefficients[worker])) for worker in result.replied]
+        listing = Listing("Coefficients", ("worker", "value"), rows, whole=True)
+        return Summary(result.verdict, f"{replied} decode {name}", facts, [listing])
+    if result.witness is not None:
+        facts = [("arithmetic", "exact"), ("proof", _WITNESS)]
+        listing = _vector("Witness", "part", result.witness)
+        return Summary(result.verdict, f"{replied} do not decode {name}", facts, [listing])
+    return Summary(result.verdict, f"{name}: {result.reason}")
+
+
+def verification_summary(name: str, result: Verification) -> Summary:
+    statement = result.statement
+    if statement is None:
+        outcome = (
+            f'fails at the step "{result.failed_step}"' if result.failed_step else "is unverified"
+        )
+        return Summary(result.verdict, f"{name} {outcome}", [("reason", str(result.reason))])
+    facts = [("matrix", "{workers} workers, {parts} parts, load {load}".format_map(statement))]
+    if statement["stragglers"] is None:
+        facts.append(("stragglers", "the code cannot decode, even with every worker"))
+    else:
+        sets = _number(int(str(statement["minimal_set_count"])))
+        facts += [
+            ("stragglers", f"any {statement['stragglers']}, and no more"),
+            ("optimal", "yes" if statement["optimal"] else "no"),
+            ("replies", f"{_fraction(Fraction(str(statement['expected_replies'])))} on average"),
+            ("minimal sets", f"{sets}, and no others"),
+        ]
+    facts.append(("arithmetic", "exact"))
+    return Summary(result.verdict, f"{name} is a valid certificate of these facts", facts)
+
+
+def _check_headline(result: CheckResult) -> str:
+    claim = result.claimed_stragglers
+    if result.verdict == "undecided":
+        if claim is None:
+            return "was not analysed in full"
+        return f"may or may not tolerate {counted(claim, 'straggler')}"
+    if result.stragglers_at_most is None:
+        return "cannot decode, even with every worker"
+    tolerated = counted(result.stragglers_at_least or 0, "straggler")
+    if result.verdict == "refuted":
+        return f"does not tolerate {counted(claim or 0, 'straggler')}"
+    if claim is not None and claim != result.stragglers_at_least:
+        tolerated += f" ({claim} claimed)"
+    return f"tolerates {tolerated}" + (" and is optimal" if result.optimal else "")
+
+
+def _tolerance(result: CheckResult) -> str:
+    if result.stragglers is not None:
+        return f"any {result.stragglers}, and no more" if result.stragglers else "none tolerated"
+    if result.stragglers_at_least is None:
+        return f"at most {result.stragglers_at_most}"
+    return f"at least {result.stragglers_at_least} and at most {result.stragglers_at_most}"
+
+
+def _optimality(result: CheckResult) -> str:
+    if result.optimal is None:
+        return f"only if it tolerates {result.stragglers_at_most}"
+    if result.stragglers is None:
+        return "no"
+    held, needed = result.workers * result.load, result.parts * (result.stragglers + 1)
+    if result.optimal:
+        return f"yes: workers x load = parts x (stragglers + 1) = {held:,}"
+    return f"no: workers x load = {held:,}, but parts x (stragglers + 1) = {needed:,}"
+
+
+def _counts(result: CheckResult, replies: Fraction) -> list[tuple[str, str]]:
+    sizes = [size for size, count in enumerate(result.minimal_set_sizes or ()) if count]
+    worst = result.workers - (result.stragglers or 0)
+    spread = f"size {sizes[0]}" if len(sizes) == 1 else f"sizes {sizes[0]} to {sizes[-1]}"
+    shown: list[str] = []
+    for workers in result.minimal_sets or ():
+        if sum(map(len, shown)) + len(_braced(workers)) > _CHARACTERS_OF_SETS:
+            break
+        shown.append(_braced(workers))
+    sets = f"{_number(result.minimal_set_count or 0)}, of {spread}"
+    if shown:
+        sets += ": " + " ".join(shown) + ("" if len(shown) == result.minimal_set_count else " ...")
+    return [
+        ("replies", f"{_fraction(replies)} on average, {sizes[0]} at best, {worst} at worst"),
+        ("minimal sets", sets),
+    ]
+
+
+def _profile(result: CheckResult) -> Listing:
+    """From the first size at which some set decodes to the first at which all do."""
+    rows: list[tuple[str, ...]] = []
+    for size, counts in enumerate(
+        zip(result.profile or (), result.minimal_set_sizes or (), strict=True)
+    ):
+        decodable, minimal = counts
+        total = math.comb(result.workers, size)
+        if decodable:
+            share = _share(decodable, total)
+            rows.append((str(size), _number(decodable), _number(total), share, _number(minimal)))
+        if decodable == total:
+            break
+    return Listing("Decodable sets by size", ("size", "decodable", "of", "share", "minimal"), rows)
+
+
+def _vector(title: str, index: str, numbers: tuple[Cyclotomic, ...]) -> Listing:
+    rows = [(str(place), str(number)) for place, number in enumerate(numbers, 1) if number]
+    return Listing(title + ("" if all(numbers) else " (zero elsewhere)"), (index, "value"), rows)
+
+
+def _braced(workers: Iterable[int]) -> str:
+    return "{" + ",".join(str(worker + 1) for worker in workers) + "}"
+
+
+def _number(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"~{Decimal(count):.3e}"
+
+
+def _share(part: int, whole: int) -> str:
+    """Only all of them show as 100%, and none show as 0%."""
+    if part == whole:
+        return "100%"
+    share = part / whole
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def _fraction(value: Fraction) -> str:
+    if value.denominator == 1:
+        return str(value)
+    decimal = f"{float(value):.6g}"
+    if value.denominator > 10**12:
+        return f"about {decimal}"
+    return f"{value} ({decimal})" if Fraction(decimal) == value else f"{value} (about {decimal})"
