@@ -1,0 +1,73 @@
+"""Timers, and the table that every benchmark prints."""
+
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gcverify.compiled import core_count
+
+GCVERIFY = [sys.executable, "-m", "gcverify"]
+
+# A child inherits its parent's peak memory, so commands start from this small process.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[2:])
+seconds = time.perf_counter() - started
+with open(sys.argv[1], "w") as file:
+    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=file)
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def best_time(work: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def run_command(command: list[str], repeats: int = 1, *, first_use: bool = False) -> Run:
+    """The fastest of `repeats` runs. On `first_use`, no compiled kernel has been kept."""
+    runs = []
+    for _ in range(repeats):
+        with tempfile.TemporaryDirectory() as folder:
+            figures = os.path.join(folder, "figures")
+            output = subprocess.check_output(
+                [sys.executable, "-c", _LAUNCHER, figures, *command],
+                env={**os.environ, "NUMBA_CACHE_DIR": folder} if first_use else None,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            )
+            with open(figures) as file:
+                seconds, peak = map(float, file.read().split())
+        runs.append(Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), output))
+    return min(runs, key=lambda run: run.seconds)
+
+
+def print_header(*columns: str) -> None:
+    print(f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
