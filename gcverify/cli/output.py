@@ -12,7 +12,7 @@ from gcverify.errors import InputError
 from gcverify.formats.files import STANDARD_INPUT, display_name, require_writable, write_text
 from gcverify.reporting.summary import Summary, markdown, terminal_body
 
-STATUS_OF_VERDICT = {"holds": 0, "built": 0, "refuted": 1, "undecided": 3}
+STATUS_OF_VERDICT = {"holds": 0, "built": 0, "done": 0, "refuted": 1, "undecided": 3}
 BAD_INPUT = 2
 INTERNAL_ERROR = 70
 INTERRUPTED = 130

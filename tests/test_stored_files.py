@@ -1,0 +1,13 @@
+"""Files written by released versions still open, whole."""
+
+import gcverify as gc
+from tests.conftest import ROOT
+
+STORED = ROOT / "tests" / "stored"
+
+
+def test_gradient_code_and_certificate_version_1():
+    code = gc.read_code(STORED / "gradient-code-1.json")
+    assert code == gc.repeat_code(gc.reed_solomon_code(3, 1), 2, widen=2)
+    result = gc.verify_certificate(STORED / "gradient-code-certificate-1.json", code=code)
+    assert (result.verdict, result.statement["minimal_set_count"]) == ("holds", 12)
