@@ -6,6 +6,7 @@ import click
 
 from gcverify.cli.build import build
 from gcverify.cli.check import check
+from gcverify.cli.collective import collective
 from gcverify.cli.decode import decode
 from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
 from gcverify.cli.verify import verify
@@ -39,7 +40,7 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, decode, verify],
+    commands=[build, check, collective, decode, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")
