@@ -1,0 +1,1 @@
+"""Communication schedules: whether they compute their collective, and what they cost."""

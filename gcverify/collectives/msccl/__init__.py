@@ -1,0 +1,1 @@
+"""MSCCL programs: concurrent thread blocks, with no rounds."""

@@ -1,0 +1,80 @@
+"""Checks an MSCCL program in every mode that it serves.
+
+With no shared connection and no race, every order of the blocks gives the same result. So one
+symbolic run proves the program right.
+"""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from gcverify.budget import Budget
+from gcverify.collectives.goals import ROOTED
+from gcverify.collectives.msccl.critical_path import critical_path
+from gcverify.collectives.msccl.loading import Faulty, Loaded, load
+from gcverify.collectives.msccl.memory import Layout, Memory
+from gcverify.collectives.msccl.ordering import order_moves
+from gcverify.collectives.msccl.program import EFFECTS, MscclProgram
+from gcverify.collectives.msccl.races import find_race
+from gcverify.collectives.results import ScheduleResult
+
+
+def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) -> ScheduleResult:
+    """`known`, with the cost and any fault filled in."""
+    try:
+        budget.stage = "looking for deadlocks"
+        loaded = load(program, budget)
+        moves = order_moves(loaded, budget)
+    except Faulty as stop:
+        return replace(known, counterexample=stop.fault)
+    root, fault = program.root, None
+    for mode in program.modes:
+        layout = Layout(program, mode)
+        budget.stage = "looking for races"
+        fault = find_race(loaded, layout, moves, budget)
+        if fault is None:
+            budget.stage = "running the program on symbols"
+            memory = Memory(loaded, layout, moves, budget)
+            root = memory.likely_root() if root is None else root
+            fault = memory.wrong_output(root)
+        if fault is not None:
+            if len(program.modes) > 1:
+                fault = replace(fault, message=f"{mode.replace('-', ' ')}, {fault.message}")
+            break
+    budget.stage = "finding the critical path"
+    cost, tight = critical_path(loaded, moves, budget)
+    sent: list[list[int]] = [[] for _ in range(program.ranks)]
+    for block in program.blocks:
+        sent[block.rank] += (s.chunks for s in block.steps if s.chunks and EFFECTS[s.type].sends)
+    return replace(
+        known,
+        root=root if program.collective in ROOTED else None,
+        cost=cost,
+        cost_is_tight=tight,
+        messages=sum(map(len, sent)),
+        traffic=Fraction(sum(map(sum, sent)), program.chunks),
+        busiest_rank=Fraction(max(map(sum, sent)), program.chunks),
+        counterexample=fault,
+        warnings=known.warnings + _warnings(loaded, root),
+    )
+
+
+def _warnings(loaded: Loaded, root: int | None) -> tuple[str, ...]:
+    """The first step that earns each warning."""
+    program = loaded.program
+    found: dict[str, str] = {}
+    for block, steps in zip(program.blocks, loaded.steps, strict=True):
+        bystander = program.collective in ("reduce", "gather") and root not in (None, block.rank)
+        for position, step in enumerate(steps):
+            written = step.target.buffer if step.target and step.chunks else None
+            words = None
+            if written == "i" and "out-of-place" in program.modes:
+                words = "overwrites the caller's input, although the call is out of place"
+            elif written == "o" and bystander:
+                words = "writes the output of a rank other than the root, which may have none"
+            elif step.chunks != block.steps[position].chunks:
+                words = "takes the cnt of a later `re` step, with which the loaders merge it"
+            if words and words not in found:
+                found[words] = f"{block.name_step(position)} {words}"
+    if program.root is None and root is not None and program.collective in ROOTED:
+        found["root"] = f"the file names no root; rank {root} was inferred from the run"
+    return tuple(found.values())

@@ -1,0 +1,65 @@
+"""A round of messages, packed into arrays so that NumPy can run it whole."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Indices = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The first four arrays have an entry per message, and the last two an entry per chunk."""
+
+    sources: Indices
+    targets: Indices
+    reduces: NDArray[np.bool_]
+    sizes: Indices
+    reads: Indices
+    writes: Indices
+
+
+def indices(values: ArrayLike) -> Indices:
+    return np.asarray(values, np.int32)
+
+
+def everyone(count: int) -> Indices:
+    return np.arange(count, dtype=np.int32)
+
+
+def listed_round(
+    sources: ArrayLike,
+    targets: ArrayLike,
+    reads: ArrayLike,
+    writes: ArrayLike | None = None,
+    *,
+    reduce: bool = False,
+) -> Round:
+    """Messages of one length, whose chunks are the rows of `reads` and `writes`."""
+    senders, read = indices(sources), indices(reads).ravel()
+    count = len(senders)
+    sizes = np.full(count, len(read) // count, np.int32)
+    written = read if writes is None else indices(writes).ravel()
+    return Round(senders, indices(targets), np.full(count, reduce), sizes, read, written)
+
+
+def ranged_round(
+    sources: ArrayLike, targets: ArrayLike, starts: ArrayLike, stops: ArrayLike
+) -> Round:
+    """Each message copies the chunks from its start up to its stop."""
+    sizes = indices(stops) - indices(starts)
+    shifts = indices(indices(stops) - np.cumsum(sizes))
+    chunks = everyone(int(sizes.sum())) + np.repeat(shifts, sizes)
+    reduces = np.zeros(len(sizes), np.bool_)
+    return Round(indices(sources), indices(targets), reduces, sizes, chunks, chunks)
+
+
+def backwards(rounds: Iterable[Round], *, reduce: bool) -> Iterator[Round]:
+    """The dual algorithm: a scatter becomes a gather, and a broadcast a reduce."""
+    for round_ in reversed(list(rounds)):
+        reduces = np.full(len(round_.sizes), reduce)
+        yield Round(
+            round_.targets, round_.sources, reduces, round_.sizes, round_.writes, round_.reads
+        )

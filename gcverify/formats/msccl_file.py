@@ -1,0 +1,233 @@
+"""MSCCL XML. What cannot be understood is refused here; what is wrong is left to the check."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from xml.parsers import expat
+
+from gcverify.budget import Budget
+from gcverify.collectives.goals import COLLECTIVES, MAX_RANKS, Goal, find_collective
+from gcverify.collectives.msccl.program import EFFECTS, ROOM, Block, MscclProgram, Place, Step
+from gcverify.collectives.schedule import MAX_CELLS, MAX_NAME
+from gcverify.errors import InputError, quoted, require_integer
+
+MAX_BLOCKS = 16_384
+MAX_MOVES = 1 << 22
+MAX_NESTING = 32
+
+_NESTING = ["algo", "gpu", "tb", "step"]
+_BUFFERS = ("i", "o", "s")
+_LARGEST = 2**31 - 1
+# A leading zero is refused, since C code may read it as octal.
+_INTEGER = re.compile(r"\s*[+-]?(?:0|[1-9][0-9]{0,17})\s*")
+_LARGEST_COUNT_LOADED = 71
+_MOST_STEPS_LOADED = 64
+_MOST_BLOCKS_LOADED = 64
+_MOST_PEERS_LOADED = 32
+
+
+def parse_msccl(
+    content: bytes,
+    default_name: str,
+    root: int | None,
+    collective: str | None,
+    in_place: bool | None,
+    budget: Budget,
+) -> MscclProgram:
+    reader = _Reader(collective, in_place, budget)
+    try:
+        reader.parser.Parse(content, True)
+    except expat.ExpatError as error:
+        raise InputError(
+            f"not valid XML at line {error.lineno}, column {error.offset + 1}: "
+            f"{expat.ErrorString(error.code)}"
+        ) from None
+    except InputError as error:
+        raise InputError(f"line {reader.line}: {error}") from None
+    except (LookupError, ValueError):
+        if reader.line:
+            raise
+        raise InputError("line 1: the declared encoding is not supported; use UTF-8") from None
+    return MscclProgram(
+        reader.name or default_name,
+        reader.goal.collective,
+        reader.goal.ranks,
+        reader.goal.chunks,
+        None if root is None else require_integer("the root", root, 0, reader.goal.ranks - 1),
+        reader.protocol,
+        reader.modes,
+        tuple(reader.scratch[rank] for rank in range(reader.goal.ranks)),
+        tuple(sorted(reader.blocks, key=lambda block: (block.rank, block.id))),
+        tuple(reader.warnings.values()),
+    )
+
+
+class _Reader:
+    def __init__(self, collective: str | None, in_place: bool | None, budget: Budget) -> None:
+        self.collective, self.in_place, self.budget = collective, in_place, budget
+        self.parser = expat.ParserCreate()
+        self.parser.StartDoctypeDeclHandler = self._refuse_doctype
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self.line = self.moves = 0
+        self.path: list[str] = []
+        self.attributes: dict[str, str] = {}
+        self.scratch: dict[int, int] = {}
+        self.blocks: list[Block] = []
+        self.warnings: dict[str, str] = {}
+
+    def _refuse_doctype(self, *declaration: object) -> None:
+        self.line = self.parser.CurrentLineNumber
+        raise InputError("a DOCTYPE is not allowed, since its entities can expand without limit")
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.budget.poll()
+        self.line, self.attributes = self.parser.CurrentLineNumber, attributes
+        self.path.append(tag)
+        if len(self.path) > MAX_NESTING:
+            raise InputError(f"the XML is nested more than {MAX_NESTING} deep")
+        if self.path == _NESTING[: len(self.path)]:
+            (self._algo, self._gpu, self._block, self._step)[len(self.path) - 1]()
+        elif len(self.path) == 1:
+            raise InputError(f"an MSCCL file starts with <algo>, not {quoted(tag)}")
+        elif self.path == ["algo", "gpu", "tb", "op"]:
+            raise InputError("no runtime reads <op> elements; write the file with <step>")
+        elif self.path == ["algo", "gpu", "copy"]:
+            self._warn("<copy> is ignored, as it is by every runtime")
+        else:
+            self._warn("an unknown or misplaced element is skipped, as it is by the runtimes")
+
+    def _end(self, tag: str) -> None:
+        if self.path == _NESTING[:3]:
+            self.blocks.append(Block(self.rank, *self.block_header, tuple(self.steps)))
+        elif self.path == _NESTING[:2]:
+            self._end_gpu()
+        elif len(self.path) == 1 and len(self.scratch) < self.goal.ranks:
+            self.line = self.parser.CurrentLineNumber
+            absent = min(set(range(self.goal.ranks)) - self.scratch.keys())
+            raise InputError(f"ngpus is {self.goal.ranks}, but no <gpu> has the id {absent}")
+        self.path.pop()
+
+    def _algo(self) -> None:
+        name = self.attributes.get("name", "")[:MAX_NAME]
+        self.name = "".join(letter if letter.isprintable() else "?" for letter in name)
+        ranks = self._integer("ngpus", 1, MAX_RANKS)
+        chunks = self._integer("nchunksperloop", 1, MAX_CELLS // ranks)
+        stated = self.attributes.get("coll")
+        collective = self.collective or find_collective(stated or "")
+        if collective is None:
+            found = "is missing" if stated is None else f"is {quoted(stated)}"
+            raise InputError(f"coll {found}; give --collective, one of {', '.join(COLLECTIVES)}")
+        self.goal = Goal(collective, ranks, chunks, 0)
+        self.protocol = self._choice("proto", ROOM)
+        self.modes = self._modes()
+
+    def _modes(self) -> tuple[str, ...]:
+        if self.in_place is not None:
+            return ("in-place" if self.in_place else "out-of-place",)
+        if "inplace" not in self.attributes:
+            raise InputError("inplace is missing; give --in-place or --out-of-place")
+        separate = "outofplace" in self.attributes and self._integer("outofplace", -_LARGEST)
+        if self._integer("inplace", -_LARGEST):
+            return ("in-place", "out-of-place") if separate else ("in-place",)
+        if "outofplace" in self.attributes and not separate:
+            self._warn("inplace and outofplace are both 0, so Azure and RCCL never use the file")
+        return ("out-of-place",)
+
+    def _gpu(self) -> None:
+        self.rank = self._integer("id", 0, self.goal.ranks - 1)
+        if self.rank in self.scratch:
+            raise InputError(f"a second <gpu> has the id {self.rank}")
+        self.declared = {buffer: self._integer(f"{buffer}_chunks", 0) for buffer in _BUFFERS}
+        self.scratch[self.rank] = self.declared["s"]
+        self.block_lines: dict[int, int] = {}
+
+    def _end_gpu(self) -> None:
+        count = len(self.block_lines)
+        blocks = self.blocks[len(self.blocks) - count :]
+        senders = Counter(block.channel for block in blocks if block.send is not None)
+        receivers = Counter(block.channel for block in blocks if block.receive is not None)
+        if max((senders | receivers).values(), default=0) > _MOST_PEERS_LOADED:
+            self._warn("no runtime loads over 32 sending or receiving blocks on a rank's channel")
+        if count > _MOST_BLOCKS_LOADED:
+            self._warn("a rank has over 64 blocks; RCCL loads 64, and the original 216")
+        for block in blocks:
+            if block.id >= count:
+                self.line = self.block_lines[block.id]
+                raise InputError(f"the ids of the blocks of rank {self.rank} have a gap")
+            for step in block.steps:
+                if step.wait and step.wait[0] >= count:
+                    self.line = step.line
+                    raise InputError(f"depid is {step.wait[0]}, but the rank has no such block")
+
+    def _block(self) -> None:
+        if len(self.blocks) == MAX_BLOCKS:
+            raise InputError(f"there are more than the limit of {MAX_BLOCKS:,} thread blocks")
+        block_id = self._integer("id", 0)
+        if block_id in self.block_lines:
+            raise InputError(f"a second <tb> of rank {self.rank} has the id {block_id}")
+        self.block_lines[block_id] = self.line
+        channel = self._integer("chan", 0)
+        self.block_header = block_id, self._peer("send"), self._peer("recv"), channel
+        self.steps: list[Step] = []
+
+    def _peer(self, name: str) -> int | None:
+        peer = self._integer(name, -1, self.goal.ranks - 1)
+        if peer == self.rank:
+            raise InputError(f"{name} names the block's own rank, {peer}")
+        return None if peer < 0 else peer
+
+    def _step(self) -> None:
+        kind = self._choice("type", EFFECTS)
+        effect, (_, send, receive, _) = EFFECTS[kind], self.block_header
+        if effect.sends and send is None:
+            raise InputError(f"a step of type {kind} sends, but its block has send=-1")
+        if effect.receives and receive is None:
+            raise InputError(f"a step of type {kind} receives, but its block has recv=-1")
+        count = self._integer("cnt", -_LARGEST if kind == "nop" else 0)
+        count = 0 if kind == "nop" else count
+        self.moves += max(count, 1)
+        if self.moves > MAX_MOVES:
+            raise InputError(f"the steps move more than the limit of {MAX_MOVES:,} chunks")
+        awaited = self._integer("depid", -1)
+        awaited_step = self._integer("deps", -_LARGEST if awaited < 0 else 0)
+        wait = None if awaited < 0 else (awaited, awaited_step)
+        source, target = self._place("src", effect.reads_source), self._place("dst", effect.writes)
+        announces = bool(self._integer("hasdep", 0, 1))
+        if self._integer("s", 0) != len(self.steps):
+            self._warn("s is not the step's position; steps run, and are named here, by position")
+        if count > _LARGEST_COUNT_LOADED:
+            self._warn(f"no runtime loads a cnt above {_LARGEST_COUNT_LOADED}")
+        if len(self.steps) == _MOST_STEPS_LOADED:
+            self._warn("a block has over 64 steps; Azure and RCCL load 64, and the original 256")
+        self.steps.append(Step(kind, source, target, count, wait, announces, self.line))
+
+    def _place(self, side: str, used: bool) -> Place | None:
+        offset = self._integer(f"{side}off", -_LARGEST)
+        if not used:
+            self._text(f"{side}buf")
+            return None
+        buffer = self._choice(f"{side}buf", _BUFFERS)
+        if buffer != "s" and offset >= self.declared[buffer]:
+            self._warn(f"a step goes past the declared {buffer}_chunks, which a loader may refuse")
+        return Place(buffer, offset)
+
+    def _text(self, name: str) -> str:
+        if name not in self.attributes:
+            raise InputError(f"<{self.path[-1]}> lacks the attribute {name}")
+        return self.attributes[name]
+
+    def _integer(self, name: str, lowest: int, highest: int = _LARGEST) -> int:
+        text = self._text(name)
+        if not _INTEGER.fullmatch(text):
+            raise InputError(f"{name} must be a plain whole number, not {quoted(text)}")
+        return require_integer(name, int(text), lowest, highest)
+
+    def _choice(self, name: str, choices: Collection[str]) -> str:
+        text = self._text(name)
+        if text not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {quoted(text)}")
+        return text
+
+    def _warn(self, words: str) -> None:
+        self.warnings.setdefault(words, f"line {self.line}: {words}")

@@ -1,0 +1,133 @@
+"""The collective-schedule file, and the door to MSCCL XML."""
+
+import json
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from gcverify.budget import Budget, ProgressCallback
+from gcverify.collectives.goals import collective_named
+from gcverify.collectives.msccl.program import MscclProgram
+from gcverify.collectives.schedule import MAX_NAME, Message, Schedule, messages_of, packed_rounds
+from gcverify.errors import InputError, quoted
+from gcverify.formats.files import (
+    MAX_FILE_BYTES,
+    FilePath,
+    display_name,
+    naming,
+    read_bytes,
+    write_text,
+)
+from gcverify.formats.json_text import parse_json, require_format
+from gcverify.formats.msccl_file import parse_msccl
+from gcverify.formats.strict_keys import require_keys
+
+KIND = "collective-schedule"
+VERSION = 1
+_REQUIRED_KEYS = ("collective", "ranks", "rounds")
+_OTHER_KEYS = ("kind", "version", "name", "root", "chunks", "scratch", "comment")
+_REQUIRED_MESSAGE_KEYS = ("from", "to", "chunks")
+_OTHER_MESSAGE_KEYS = ("into", "reduce", "comment")
+
+
+def read_schedule(
+    path: FilePath,
+    *,
+    root: int | None = None,
+    collective: str | None = None,
+    in_place: bool | None = None,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> Schedule | MscclProgram:
+    """Read a JSON schedule or an MSCCL XML file, or standard input for "-".
+
+    `root`, `collective` and, for MSCCL only, `in_place` take the place of what the file says.
+    """
+    budget = Budget(time_limit, progress)
+    budget.stage = "reading the schedule"
+    collective = None if collective is None else collective_named(collective)
+    with naming(path):
+        content = read_bytes(path)
+        stem = PurePath(display_name(path)).stem[:MAX_NAME]
+        # Zero bytes and the three after them belong to UTF-16 and to byte order marks.
+        if content.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(b"<"):
+            return parse_msccl(content, stem, root, collective, in_place, budget)
+        if in_place is not None:
+            raise InputError("in place and out of place apply to MSCCL files only")
+        document = parse_json(content)
+        if not isinstance(document, dict):
+            raise InputError(f"a schedule is a JSON object, not {quoted(document)}")
+        require_format(document, KIND, VERSION)
+        require_keys(document, _REQUIRED_KEYS, _OTHER_KEYS)
+        rounds = document["rounds"]
+        if not isinstance(rounds, list):
+            raise InputError(f'"rounds" must be a list, not {quoted(rounds)}')
+        return Schedule(
+            collective or document["collective"],
+            document["ranks"],
+            (_messages(rounds, index, budget) for index in range(len(rounds))),
+            chunks=document.get("chunks"),
+            scratch=document.get("scratch", 0),
+            root=document.get("root", 0) if root is None else root,
+            name=document.get("name", stem),
+        )
+
+
+def write_schedule(
+    schedule: Schedule,
+    path: FilePath,
+    *,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> None:
+    """Write `schedule` as JSON, a message a line. The file is replaced whole or not at all."""
+    if not isinstance(schedule, Schedule):
+        raise InputError(f"only a Schedule can be written, not {quoted(schedule)}")
+    budget = Budget(time_limit, progress)
+    budget.stage = "writing the schedule"
+    fields = ("name", "collective", "ranks", "root", "chunks", "scratch")
+    header = {"kind": KIND, "version": VERSION} | {key: getattr(schedule, key) for key in fields}
+    head = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in header.items())
+    rounds = packed_rounds(schedule)
+    texts: list[str] = []
+    length = len(head) + len('{\n  "rounds": [\n  ]\n}\n')
+    for round_ in rounds:
+        budget.poll(len(texts) / len(rounds))
+        lines = ",".join(f"\n      {_written(message)}" for message in messages_of(round_))
+        texts.append(f"\n    [{lines}\n    ]")
+        length += len(texts[-1]) + 1
+        if length > MAX_FILE_BYTES:
+            raise InputError(
+                f"the schedule would pass the limit of {MAX_FILE_BYTES >> 20} MiB for a file"
+            )
+    write_text(path, f'{{\n{head}  "rounds": [{",".join(texts)}\n  ]\n}}\n')
+
+
+def _written(message: Message) -> str:
+    record = {"from": message.source, "to": message.target, "chunks": message.chunks}
+    if message.into is not None:
+        record["into"] = message.into
+    if message.reduce:
+        record["reduce"] = True
+    return json.dumps(record)
+
+
+def _messages(rounds: list[Any], index: int, budget: Budget) -> Iterator[Message]:
+    if not isinstance(rounds[index], list):
+        raise InputError(f"round {index + 1} must be a list, not {quoted(rounds[index])}")
+    for position, record in enumerate(rounds[index]):
+        if not position % 1024:
+            budget.poll(index / len(rounds))
+        try:
+            if not isinstance(record, dict):
+                raise InputError(f"a message is a JSON object, not {quoted(record)}")
+            require_keys(record, _REQUIRED_MESSAGE_KEYS, _OTHER_MESSAGE_KEYS)
+        except InputError as error:
+            raise InputError(f"round {index + 1}, message {position + 1}: {error}") from None
+        yield Message(
+            record["from"],
+            record["to"],
+            record["chunks"],
+            record.get("into"),
+            record.get("reduce", False),
+        )
