@@ -72,6 +72,7 @@ class _Reader:
         self.line = self.moves = 0
         self.path: list[str] = []
         self.attributes: dict[str, str] = {}
+        self.integers: dict[str | None, int] = {}  # A large file repeats a few numbers.
         self.scratch: dict[int, int] = {}
         self.blocks: list[Block] = []
         self.warnings: dict[str, str] = {}
@@ -86,8 +87,10 @@ class _Reader:
         self.path.append(tag)
         if len(self.path) > MAX_NESTING:
             raise InputError(f"the XML is nested more than {MAX_NESTING} deep")
-        if self.path == _NESTING[: len(self.path)]:
-            (self._algo, self._gpu, self._block, self._step)[len(self.path) - 1]()
+        if self.path == _NESTING:
+            self._step()
+        elif self.path == _NESTING[: len(self.path)]:
+            (self._algo, self._gpu, self._block)[len(self.path) - 1]()
         elif len(self.path) == 1:
             raise InputError(f"an MSCCL file starts with <algo>, not {quoted(tag)}")
         elif self.path == ["algo", "gpu", "tb", "op"]:
@@ -218,10 +221,14 @@ class _Reader:
         return self.attributes[name]
 
     def _integer(self, name: str, lowest: int, highest: int = _LARGEST) -> int:
+        number = self.integers.get(self.attributes.get(name))
+        if number is not None and lowest <= number <= highest:
+            return number
         text = self._text(name)
         if not _INTEGER.fullmatch(text):
             raise InputError(f"{name} must be a plain whole number, not {quoted(text)}")
-        return require_integer(name, int(text), lowest, highest)
+        self.integers[text] = require_integer(name, int(text), lowest, highest)
+        return self.integers[text]
 
     def _choice(self, name: str, choices: Collection[str]) -> str:
         text = self._text(name)

@@ -8,7 +8,7 @@ from gcverify.errors import InputError, quoted
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_TIME_UNIT = re.compile(r"(?<![a-z'/])(m|milli|u|µ|μ|micro|n|nano|)s(?:ec(?:ond)?s?)?(?![a-z])")
+_TIME_UNIT = re.compile(r"(?<![a-z'])(m|milli|u|µ|μ|micro|n|nano|)s(?:ec(?:ond)?s?)?(?![a-z])")
 _UNIT_OF_PREFIX = {"": "s", "m": "ms", "milli": "ms", "n": "ns", "nano": "ns"}
 
 

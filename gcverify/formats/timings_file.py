@@ -22,7 +22,7 @@ _OSU_TITLE = re.compile(r"#\s*OSU\s+\S+\s+(.*?)\s*\bTest\b")
 _OSU_SIZES_PER_RANK = ("scatter", "gather", "allgather", "all-to-all")
 _SIZE_WORD = re.compile(r"size|byte|length|^[kmg]i?b$|^b$|^n$", re.IGNORECASE)
 _TIME_WORD = re.compile(r"time|latency|duration|^t$", re.IGNORECASE)
-_RATE_WORD = re.compile(r"bandwidth|throughput|bw\b|/s|bps", re.IGNORECASE)
+_RATE_WORD = re.compile(r"bandwidth|throughput|bw\b|(?:b|bytes?|bits?)/s|bps", re.IGNORECASE)
 _SIZE_UNIT = re.compile(r"(?<![a-z])(?:([kmg])(i?)b(?:ytes?)?|(kilo|mega|giga)bytes?)(?![a-z])")
 
 
@@ -64,7 +64,7 @@ def _lines(content: bytes) -> list[Line]:
     trimmed = (line.strip() for line in raw)
     cut = (line if len(line) < _LONGEST_LINE else line[:_LONGEST_LINE] + "..." for line in trimmed)
     lines = [Line(number, _DECORATION.sub("", line).strip()) for number, line in enumerate(cut, 1)]
-    lines = [line for line in lines if line.text.strip(',;|"\t -:')]
+    lines = [line for line in lines if line.text.strip(',;|"`\t -:')]
     if not lines:
         raise InputError("the file is empty")
     return lines
@@ -139,12 +139,7 @@ def _rows(lines: list[Line]) -> Iterator[tuple[Line, list[str]]]:
                 cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
             except csv.Error:
                 raise line.error("the row is not valid CSV") from None
-        cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        while cells and not cells[0]:
-            cells.pop(0)
-        yield line, cells
+        yield line, [cell.strip() for cell in cells if cell.strip()]
 
 
 def _is_data(line: Line, cells: list[str]) -> bool:

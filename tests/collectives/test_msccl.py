@@ -161,6 +161,18 @@ def test_faults(check, text, kind):
     assert check(text).counterexample.kind == kind
 
 
+def test_a_fault_names_the_chunk_within_a_range(check):
+    steps = step("cpy", "i0", "s0"), step("s", "s0", cnt=2), step("rrc", "i0", "i0", cnt=2)
+    fault = check(pair(*steps, chunks=2, scratch=2)).counterexample
+    assert (fault.kind, fault.rank, fault.step, fault.buffer, fault.chunk) == (
+        "undefined",
+        1,
+        1,
+        "s",
+        1,
+    )
+
+
 def test_a_nop_without_a_wait_lowers_later_announcements(check):
     def waiting_for(position):
         first = block(step("nop"), step("cpy", "i0", "s0", announce=True))

@@ -82,6 +82,7 @@ def test_osu_sizes_of_an_allgather_are_per_rank(fit):
         ("", "{0} {1}", 1, {}),
         ("", "{0}\t{1}", 1e3, {"time_unit": "ms"}),
         ("bytes,seconds", "{0},{1}", 1, {}),
+        ("n,,t/ms", "{0},,{1}", 1e3, {}),
         ("A title\n\nsize (B)  time (µs)", "{0}  {1}", 1e6, {}),
         ("# size time_ns", "{0} {1}", 1e9, {}),
         ("latency_us;bytes", '"{1}";"{0}"', 1e6, {}),

@@ -161,6 +161,18 @@ def test_faults_name_the_round_the_rank_and_the_chunk():
     assert place_of_fault(tree, [tree.rounds[0], []]) == ("missing", 1, 0, 0)
 
 
+def test_ranks_past_a_machine_word_are_told_apart():
+    tree = builtin_schedule("parameter-server-reduce", 130)
+    for number in (0, 64, 65, 66):
+        rounds = tree.rounds
+        sender = rounds[number][0].source
+        for mutant, words in (
+            (rounds[:number] + rounds[number + 1 :], f"lacks the contribution of rank {sender}"),
+            ([*rounds, rounds[number]], f"counts the contribution of rank {sender} twice"),
+        ):
+            assert words in check_schedule(with_rounds(tree, mutant)).counterexample.message
+
+
 def test_a_spoiled_value_that_is_never_used_is_no_fault():
     rounds = [[Message(1, 0, [0], reduce=True)], [Message(0, 1, [0], reduce=True)]]
     assert check_schedule(Schedule("reduce", 2, rounds)).verdict == "holds"

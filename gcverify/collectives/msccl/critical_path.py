@@ -7,6 +7,7 @@ for links.
 
 from collections import deque
 from fractions import Fraction
+from operator import add
 
 from gcverify.budget import Budget
 from gcverify.collectives.cost import CollectiveCost
@@ -40,7 +41,7 @@ def critical_path(loaded: Loaded, moves: list[Move], budget: Budget) -> tuple[Co
             start = tuple(map(max, start, queues[loaded.sender[block]].popleft()))
         sent, added = step.chunks * effect.sends, step.chunks * effect.adds
         own = (sent > 0, sent, added, (sent > 0) + sent + added)
-        latest[block] = tuple(before + more for before, more in zip(start, own, strict=True))
+        latest[block] = tuple(map(add, start, own))
         if step.announces:
             finished[block, position] = latest[block]
         if sent:

@@ -37,7 +37,7 @@ class _Spoiled(NamedTuple):
     """A value that can never be right, as in `collectives.execution`, and where it arose."""
 
     time: int
-    place: Place
+    start: Place
     operands: tuple[Sum, Sum] | None
 
 
@@ -59,11 +59,10 @@ class Memory:
             for place in (step.source, step.target if effect.reads_target else None):
                 if place is not None:
                     held = self.value(layout.cell(rank, place, chunk))
-                    undefined = Place(place.buffer, place.offset + chunk)
-                    operands.append(held or _Spoiled(time, undefined, None))
+                    operands.append(held or _Spoiled(time, place, None))
             value = operands[0]
             if effect.adds and (place := step.target or step.source):
-                value = _added(operands[1], value, time, Place(place.buffer, place.offset + chunk))
+                value = _added(operands[1], value, time, place)
             if step.target is not None:
                 cell = layout.cell(rank, step.target, chunk)
                 self.values[cell], self.written_at[cell] = value, time
@@ -114,11 +113,12 @@ class Memory:
         return None
 
     def _spoiled_fault(self, value: _Spoiled, output: str) -> ScheduleFault:
+        place = Place(value.start.buffer, value.start.offset + self.moves[value.time].chunk)
         if value.operands is None:
-            kind, words = "undefined", "reads {}[{}], which is undefined".format(*value.place)
+            kind, words = "undefined", "reads {}[{}], which is undefined".format(*place)
         else:
             kind, words = bad_addition(*value.operands)
-        return self._fault(kind, value.time, f"{words}; this reaches {output}", value.place)
+        return self._fault(kind, value.time, f"{words}; this reaches {output}", place)
 
     def _fault(self, kind: str, time: int, words: str, place: Place) -> ScheduleFault:
         move = self.moves[time]

@@ -12,7 +12,7 @@ from gcverify.budget import Budget
 from gcverify.collectives.msccl.loading import Faulty, Loaded
 from gcverify.collectives.msccl.program import EFFECTS, ROOM
 
-_WAITS_IN_WORDS = 6
+_WAITS_IN_WORDS = 3
 
 
 class Move(NamedTuple):
@@ -101,11 +101,13 @@ class _Run:
             (program.blocks[at].rank, program.blocks[at].id, self.position[at], wants[at])
             for at in members
         )
-        words = "is in a cycle of waits: " + "".join(
-            f"rank {rank} block {block_id} step {step} waits for {want} from "
-            for rank, block_id, step, want in cycle[:_WAITS_IN_WORDS]
-        ).replace(" from rank", " from the next; rank")
-        words += "the first" if len(cycle) <= _WAITS_IN_WORDS else "the next, and so on"
+        links = [
+            f"waits for {wait[3]} from rank {rank}, block {block_id}, step {step}"
+            for wait, (rank, block_id, step, _) in zip(cycle, (*cycle[1:], cycle[0]), strict=True)
+        ]
+        words = ", which ".join(links[:_WAITS_IN_WORDS])
+        if len(cycle) > _WAITS_IN_WORDS:
+            words += f", and so on round a cycle of {len(cycle):,}"
         if only_when_large:
             words += ". It hangs only on large messages, where each chunk is a transfer of its own"
         fault = program.fault("deadlock", program.blocks[block], self.position[block], words)

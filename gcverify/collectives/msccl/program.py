@@ -12,21 +12,18 @@ class Effect(NamedTuple):
     reads_target: bool = False
     writes: bool = False
     sends: bool = False
-
-    @property
-    def adds(self) -> bool:
-        return self.receives + self.reads_source + self.reads_target > 1
+    adds: bool = False
 
 
 EFFECTS = {
     "s": Effect(reads_source=True, sends=True),
     "r": Effect(receives=True, writes=True),
     "rcs": Effect(receives=True, writes=True, sends=True),
-    "rrs": Effect(receives=True, reads_source=True, sends=True),
-    "rrc": Effect(receives=True, reads_source=True, writes=True),
-    "rrcs": Effect(receives=True, reads_source=True, writes=True, sends=True),
+    "rrs": Effect(receives=True, reads_source=True, sends=True, adds=True),
+    "rrc": Effect(receives=True, reads_source=True, writes=True, adds=True),
+    "rrcs": Effect(receives=True, reads_source=True, writes=True, sends=True, adds=True),
     "cpy": Effect(reads_source=True, writes=True),
-    "re": Effect(reads_source=True, reads_target=True, writes=True),
+    "re": Effect(reads_source=True, reads_target=True, writes=True, adds=True),
     "nop": Effect(),
 }
 # How many transfers fit in a connection.

@@ -72,7 +72,8 @@ class _Clocks:
 
     def _learn(self, block: int, event: _Event, seen: NDArray[Any]) -> None:
         merged = np.maximum(self.seen[block], seen)
-        merged[event.block] = max(merged[event.block], event.tick)
+        if merged.item(event.block) < event.tick:
+            merged[event.block] = event.tick
         self.seen[block] = merged
 
 
