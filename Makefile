@@ -23,6 +23,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.check
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.delay
 
 clean:
 	rm -rf .venv build

@@ -25,8 +25,25 @@ if TYPE_CHECKING:
         reed_solomon_code,
     )
     from gcverify.codes.decoding import Decoding, decode
+    from gcverify.delay.evaluation import evaluate_delay
+    from gcverify.delay.formulas import (
+        delay_formula,
+        repetition_formula,
+        repetition_limit,
+        worst_case_formula,
+        worst_case_limit,
+    )
+    from gcverify.delay.model import Trace
+    from gcverify.delay.result import Delay
+    from gcverify.delay.sweeps import sweep_delay
     from gcverify.errors import InputError, Interrupted, Undecided
-    from gcverify.formats.code_file import read_code, write_code
+    from gcverify.formats.code_file import write_code
+    from gcverify.formats.order_file import write_order
+    from gcverify.formats.schemes import read_code, read_order
+    from gcverify.formats.trace_file import read_trace
+    from gcverify.orders.checking import OrderCheckResult, check_order
+    from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
+    from gcverify.reporting.delay_plots import plot_delays, plot_sweeps
     from gcverify.reporting.reports import write_report
 
 __all__ = [
@@ -34,27 +51,46 @@ __all__ = [
     "Counterexample",
     "Cyclotomic",
     "Decoding",
+    "Delay",
     "GradientCode",
     "InputError",
     "Interrupted",
+    "OrderCheckResult",
     "Progress",
+    "TaskOrder",
+    "Trace",
     "Undecided",
     "Verification",
     "check",
+    "check_order",
     "circulant_code",
     "cyclic_code",
     "cyclic_mds_code",
+    "cyclic_order",
     "decode",
+    "delay_formula",
     "direct_sum",
+    "evaluate_delay",
     "fractional_code",
     "odd_cycle_code",
     "parse_number",
+    "plot_delays",
+    "plot_sweeps",
     "read_code",
+    "read_order",
+    "read_trace",
     "reed_solomon_code",
     "repeat_code",
+    "repetition_formula",
+    "repetition_limit",
+    "staircase_order",
+    "sweep_delay",
     "verify_certificate",
+    "worst_case_formula",
+    "worst_case_limit",
     "write_certificate",
     "write_code",
+    "write_order",
     "write_report",
 ]
 
@@ -76,8 +112,25 @@ _NAMES_BY_MODULE = {
         "reed_solomon_code",
     ),
     "codes.decoding": ("Decoding", "decode"),
+    "delay.evaluation": ("evaluate_delay",),
+    "delay.formulas": (
+        "delay_formula",
+        "repetition_formula",
+        "repetition_limit",
+        "worst_case_formula",
+        "worst_case_limit",
+    ),
+    "delay.model": ("Trace",),
+    "delay.result": ("Delay",),
+    "delay.sweeps": ("sweep_delay",),
     "errors": ("InputError", "Interrupted", "Undecided"),
-    "formats.code_file": ("read_code", "write_code"),
+    "formats.code_file": ("write_code",),
+    "formats.order_file": ("write_order",),
+    "formats.schemes": ("read_code", "read_order"),
+    "formats.trace_file": ("read_trace",),
+    "orders.checking": ("OrderCheckResult", "check_order"),
+    "orders.order": ("TaskOrder", "cyclic_order", "staircase_order"),
+    "reporting.delay_plots": ("plot_delays", "plot_sweeps"),
     "reporting.reports": ("write_report",),
 }
 

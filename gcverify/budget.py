@@ -17,6 +17,10 @@ class Progress:
 
     stage: str
     fraction: float | None = None
+    best: float | None = None
+    """In a search: the best value so far."""
+    bound: float | None = None
+    """In a search: no value below this is possible."""
 
 
 ProgressCallback = Callable[[Progress], None]
@@ -33,6 +37,8 @@ class Budget:
         self._progress = progress
         self._next_report = self._started + _SECONDS_BETWEEN_REPORTS
         self.stage = "working"
+        self.best: float | None = None
+        self.bound: float | None = None
 
     @classmethod
     def unlimited(cls, progress: ProgressCallback | None = None) -> "Budget":
@@ -46,6 +52,10 @@ class Budget:
     def remaining(self) -> float:
         return max(0.0, self._limit - self.elapsed)
 
+    def portion(self, fraction: float) -> "Budget":
+        """A budget for part of the time that remains, so that a fallback has the rest."""
+        return Budget(fraction * self.remaining, self._progress)
+
     def end_in(self, seconds: float) -> None:
         """Move the deadline to `seconds` from now."""
         self._limit = self.elapsed + seconds
@@ -57,4 +67,4 @@ class Budget:
             raise Undecided(f"time ran out after {now - self._started:.1f} s while {self.stage}")
         if self._progress is not None and now >= self._next_report:
             self._next_report = now + _SECONDS_BETWEEN_REPORTS
-            self._progress(Progress(self.stage, fraction))
+            self._progress(Progress(self.stage, fraction, self.best, self.bound))

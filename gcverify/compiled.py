@@ -45,6 +45,7 @@ def run_in_slices(tasks: Sequence[Callable[[], bool]], poll: Callable[[], None])
         while not stop.is_set() and task():
             pass
 
+    poll()
     pool = ThreadPoolExecutor(len(tasks))
     try:
         running = {pool.submit(repeat, task) for task in tasks}

@@ -37,6 +37,8 @@ def w(order):
         ("sqrt(1000003^2)", 1000003),
         ("w7^1000000007", w(7) ** 6),
         ("w1 + w2", 0),
+        ("exp(2πi/3)", w(3)),
+        ("(1/2)j + 1/(2j) + 1/2*i", 0.5j),
     ],
 )
 def test_values(text, value):
@@ -78,6 +80,10 @@ def test_square_roots_are_principal(radicand):
         ("exp(pi)", "multiple of pi.i"),
         ("pi", "only inside"),
         ("1 + pi", "cannot be added"),
+        ("1/2j", "ambiguous"),
+        ("2j**2", "ambiguous"),
+        ("0.1(6)", "repeating"),
+        ("1e100000", "too large"),
         ("1 2", "unexpected '2'"),
         ("1,5", "unexpected ','"),
         ("(1", "missing"),

@@ -11,3 +11,7 @@ def test_gradient_code_and_certificate_version_1():
     assert code == gc.repeat_code(gc.reed_solomon_code(3, 1), 2, widen=2)
     result = gc.verify_certificate(STORED / "gradient-code-certificate-1.json", code=code)
     assert (result.verdict, result.statement["minimal_set_count"]) == ("holds", 12)
+
+
+def test_task_order_version_1():
+    assert gc.read_order(STORED / "task-order-1.json") == gc.staircase_order(4, 3, target=3)

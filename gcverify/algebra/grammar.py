@@ -22,19 +22,29 @@ from gcverify.errors import InputError, Undecided, quoted
 
 MAX_DIGITS = 100_000
 MAX_NESTING = 100
-_MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
+_MAX_BITS = math.floor(MAX_DIGITS * math.log2(10))
 _MAX_SIZE_BITS = 1 << 25
 # A few characters can ask for huge numbers, so the bits computed are rationed by the text's length.
 _FREE_BITS = 1 << 31
 _BITS_PER_CHARACTER = 1 << 12
-_SECONDS_FOR_A_QUOTIENT = 20.0
 
 _TOKEN = re.compile(
     r"\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d]+[0-9]*)|(?P<symbol>\*\*|\S))"
+    r"|(?P<name>π|[^\W\dπ]+[0-9]*)|(?P<symbol>\*\*|\S))"
 )
 _ROOT = re.compile(r"(?:w|zeta|omega|ω|ζ)_?([0-9]+)")
 _OTHER_SPELLINGS = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*"})
+# Python and MATLAB take 2j as one number, and mathematics as a product.
+_AMBIGUOUS = (
+    (
+        re.compile(r"/\s*[0-9.]+(?:[eE][+-]?[0-9]+)?[ij](?!\w)|[0-9.][ij]\s*(?:\^|\*\*)"),
+        "this is ambiguous: write parentheses, as in (1/2)*i or 1/(2*i)",
+    ),
+    (
+        re.compile(r"\.[0-9]*\([0-9]+\)"),
+        "write a repeating decimal as a fraction, or a product with *",
+    ),
+)
 _FUNCTIONS = ("sqrt", "exp", "cos", "sin", "E")
 _WRITTEN_TERM = re.compile(
     r"(^-?| [+-] )(?:([0-9]{1,9999})(?:/([1-9][0-9]{0,9999}))?(?:\*(?=w)|(?!w)))?"
@@ -52,7 +62,8 @@ class _Value(NamedTuple):
 class EntryParser:
     """Parses the entries of one file, which share one ration of work."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget | None = None) -> None:
+        self._budget = budget or Budget.unlimited()
         self.saw_decimal = False
         self._bits_left = _FREE_BITS
         self._tokens: list[tuple[str, str]] = []
@@ -64,6 +75,9 @@ class EntryParser:
         return self.parse_expression(text) if number is None else self.charge(number)
 
     def parse_expression(self, text: str) -> Cyclotomic:
+        for pattern, complaint in _AMBIGUOUS:
+            if pattern.search(text):
+                raise InputError(complaint)
         matches = _TOKEN.finditer(text.translate(_OTHER_SPELLINGS).strip())
         self._tokens = [(str(match.lastgroup), match[0].lstrip()) for match in matches]
         if not self._tokens:
@@ -78,6 +92,7 @@ class EntryParser:
 
     def charge(self, number: Cyclotomic) -> Cyclotomic:
         """Count a computed number against the limits of size."""
+        self._budget.poll()
         element = unwrap(number)
         size = size_bits(element)
         if height_bits(element) > _MAX_BITS or size > _MAX_SIZE_BITS:
@@ -156,8 +171,9 @@ class EntryParser:
         if field.degree * height_bits(element) > _MAX_BITS:
             raise InputError(f"the quotient is too large: the limit is {MAX_DIGITS:,} digits")
         try:
-            inverse = field.inverse(element, Budget(_SECONDS_FOR_A_QUOTIENT))
+            inverse = field.inverse(element, self._budget)
         except Undecided:
+            self._budget.poll()
             raise InputError("the quotient is too large to write out") from None
         return _Value(self.charge(wrap(inverse, field.order)), -value.pi_power)
 

@@ -27,16 +27,20 @@ class Reduction:
         return int(nmod_poly(element.numer(), self.prime)(self.root) / element.denom())
 
 
-def reductions(order: int, elements: Iterable[Element] = ()) -> Iterator[Reduction]:
-    """Reductions of Q(ζ_order), by primes from 2^62 down that divide no element's denominator."""
+def reductions(order: int, elements: Iterable[Element] = (), skip: int = 0) -> Iterator[Reduction]:
+    """Reductions of Q(ζ_order), by primes from 2^62 − `skip` down that divide no denominator."""
     denominators = {element.denom() for element in elements}
     step = 2 * order
     divisors = [int(prime) for prime, _ in fmpz(order).factor()]
-    for prime in range(((2 << PRIME_BITS) - 2) // step * step + 1, 1 << PRIME_BITS, -step):
+    for prime in range(((2 << PRIME_BITS) - 2 - skip) // step * step + 1, 1 << PRIME_BITS, -step):
         if fmpz(prime).is_prime() and all(denominator % prime for denominator in denominators):
             powers = (pow(base, (prime - 1) // order, prime) for base in range(2, prime))
             primitive = (x for x in powers if all(pow(x, order // q, prime) != 1 for q in divisors))
             yield Reduction(prime, next(primitive))
+
+
+def with_montgomery_constant(prime: int) -> tuple[int, int]:
+    return prime, pow(-prime, -1, 1 << 64)
 
 
 def minor_norm_bits(field: Field, vectors: Iterable[Sequence[Element]], size: int) -> int:

@@ -7,7 +7,7 @@ from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic
 from gcverify.budget import Budget
 from gcverify.certificates import KIND, STATEMENT_KEYS, VERSION
-from gcverify.codes.code import GradientCode
+from gcverify.codes.code import GradientCode, parse_code
 from gcverify.errors import InputError, quoted
 from gcverify.formats.json_text import parse_json, require_format
 
@@ -45,7 +45,7 @@ def parse_certificate(content: bytes, budget: Budget) -> Certificate:
     _fields(statement, STATEMENT_KEYS, "the statement")
     reader = _BlockReader(budget)
     return Certificate(
-        GradientCode(rows),
+        parse_code(rows, budget),
         statement,
         [reader.block(block, f"block {i}") for i, block in enumerate(_list(blocks, "blocks"), 1)],
     )
@@ -54,7 +54,7 @@ def parse_certificate(content: bytes, budget: Budget) -> Certificate:
 class _BlockReader:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._parser = EntryParser()
+        self._parser = EntryParser(budget)
         self._parsed: dict[str, Cyclotomic] = {}
 
     def block(self, value: object, place: str) -> BlockEvidence:

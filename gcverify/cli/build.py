@@ -7,38 +7,55 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import gcverify
-from gcverify.cli.output import Command, deliver, output_options, require_outputs, show
-from gcverify.cli.progress import progress_display
+from gcverify.cli.output import (
+    Command,
+    deliver,
+    output_options,
+    require_outputs,
+    show,
+    time_limit_option,
+)
+from gcverify.cli.progress import Limits, shared_limits
 from gcverify.errors import InputError
 from gcverify.formats.files import display_name, write_text
+from gcverify.reporting.summary import markdown
 
 if TYPE_CHECKING:
-    from gcverify.codes.code import GradientCode
+    from gcverify import GradientCode, TaskOrder
 
+_Maker = Callable[..., "GradientCode | TaskOrder"]
 _workers = click.option("-n", "--workers", type=int, required=True, metavar="N", help="Workers.")
 
 
 @click.group()
 def build() -> None:
-    """Make a published code, or combine codes.
+    """Make a published code or task order, or combine codes.
 
-    The code goes to -o, or to standard output, with its tolerance as a claim for `check`.
+    It goes to -o, or to standard output. A code has its tolerance as a claim for `check`.
     """
 
 
-def _construction(name: str) -> Callable[[Callable[..., "GradientCode"]], click.Command]:
-    """Turn a function that returns a code into a command that writes it."""
+def _construction(name: str) -> Callable[[_Maker], click.Command]:
+    """Turn a function of `limits` and its own options into a command that writes its result."""
 
-    def register(make: Callable[..., "GradientCode"]) -> click.Command:
+    def register(make: _Maker) -> click.Command:
         @functools.wraps(make)
-        def command(output: str | None, as_json: bool, report: str | None, **options: Any) -> None:
+        def command(
+            output: str | None,
+            time_limit: float | None,
+            as_json: bool,
+            report: str | None,
+            **options: Any,
+        ) -> None:
             require_outputs([report], [options.get("file"), *options.get("files", ())])
             require_outputs([output], [report])
-            _write(make(**options), output, as_json, report)
+            with shared_limits(time_limit) as limits:
+                scheme = make(limits=limits(), **options)
+            _write(scheme, output, as_json, report)
 
         registered = build.command(name)(command)
         click.option("-o", "--output", metavar="OUT", help="The file to write.")(registered)
-        return output_options(registered)
+        return output_options(time_limit_option(registered))
 
     return register
 
@@ -63,6 +80,16 @@ def _classical_options(command: Command, *, stragglers_required: bool = True) ->
     return command
 
 
+def _order_options(command: Command) -> Command:
+    load = click.option(
+        "-r", "--load", type=int, required=True, metavar="R", help="Tasks for each worker."
+    )
+    target = click.option(
+        "-k", "--target", type=int, metavar="K", help="Tasks that end a round, if not all."
+    )
+    return _workers(load(target(command)))
+
+
 @_construction("fractional")
 @_classical_options
 def fractional(workers: int, stragglers: int, parts: int | None, **_: object) -> "GradientCode":
@@ -73,13 +100,12 @@ def fractional(workers: int, stragglers: int, parts: int | None, **_: object) ->
 @_construction("cyclic")
 @_classical_options
 def cyclic(
-    workers: int, stragglers: int, parts: int | None, seed: int, **_: object
+    workers: int, stragglers: int, parts: int | None, seed: int, limits: Limits, **_: object
 ) -> "GradientCode":
     """Tandon et al.'s random cyclic code, with integer entries."""
     from gcverify.codes.constructions import cyclic_code_is_verified
 
-    with progress_display() as progress:
-        code = gcverify.cyclic_code(workers, stragglers, seed=seed, progress=progress)
+    code = gcverify.cyclic_code(workers, stragglers, seed=seed, **limits)
     if not cyclic_code_is_verified(workers, stragglers):
         warning = "this random code is too large to verify; it fails with chance below 2^-64"
         click.echo(f"Warning: {warning}", err=True)
@@ -89,12 +115,10 @@ def cyclic(
 @_construction("cyclic-mds")
 @_classical_options
 def cyclic_mds(
-    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
+    workers: int, stragglers: int, parts: int | None, real: bool, limits: Limits, **_: object
 ) -> "GradientCode":
     """Raviv et al.'s cyclic MDS code; --real needs n + s odd."""
-    with progress_display() as progress:
-        code = gcverify.cyclic_mds_code(workers, stragglers, real=real, progress=progress)
-    return _widened(code, parts)
+    return _widened(gcverify.cyclic_mds_code(workers, stragglers, real=real, **limits), parts)
 
 
 @_construction("reed-solomon")
@@ -106,30 +130,27 @@ def reed_solomon(
     parts: int | None,
     load: int | None,
     real: bool,
+    limits: Limits,
     **_: object,
 ) -> "GradientCode":
     """Halbawi et al.'s Reed-Solomon code, for any n, k and w."""
     _refuse_real(real)
-    with progress_display() as progress:
-        return gcverify.reed_solomon_code(
-            workers, stragglers, parts=parts, load=load, progress=progress
-        )
+    return gcverify.reed_solomon_code(workers, stragglers, parts=parts, load=load, **limits)
 
 
 @_construction("circulant")
 @_classical_options
 def circulant(
-    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
+    workers: int, stragglers: int, parts: int | None, real: bool, limits: Limits, **_: object
 ) -> "GradientCode":
     """The circulant Reed-Solomon code, which needs n - s replies."""
     _refuse_real(real)
-    with progress_display() as progress:
-        return _widened(gcverify.circulant_code(workers, stragglers, progress=progress), parts)
+    return _widened(gcverify.circulant_code(workers, stragglers, **limits), parts)
 
 
 @_construction("odd-cycle")
 @_workers
-def odd_cycle(workers: int) -> "GradientCode":
+def odd_cycle(workers: int, **_: object) -> "GradientCode":
     """Lee, Tjuawinata and Kiah's seed of load 2, for odd n."""
     return gcverify.odd_cycle_code(workers)
 
@@ -138,16 +159,31 @@ def odd_cycle(workers: int) -> "GradientCode":
 @click.argument("file")
 @click.option("--copies", type=int, required=True, metavar="N1", help="Copies of each worker.")
 @click.option("--widen", type=int, default=1, metavar="K1", help="Copies of each part.")
-def repeat(file: str, copies: int, widen: int) -> "GradientCode":
+def repeat(file: str, copies: int, widen: int, limits: Limits) -> "GradientCode":
     """The repetition scheme on the seed in FILE."""
-    return gcverify.repeat_code(gcverify.read_code(file), copies, widen=widen)
+    return gcverify.repeat_code(gcverify.read_code(file, **limits), copies, widen=widen)
 
 
 @_construction("sum")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-def direct_sum(files: tuple[str, ...]) -> "GradientCode":
+def direct_sum(files: tuple[str, ...], limits: Limits) -> "GradientCode":
     """The direct sum of the codes in the files."""
-    return gcverify.direct_sum(map(functools.cache(gcverify.read_code), files))
+    codes = {file: gcverify.read_code(file, **limits) for file in dict.fromkeys(files)}
+    return gcverify.direct_sum(codes[file] for file in files)
+
+
+@_construction("cyclic-order")
+@_order_options
+def cyclic_order(workers: int, load: int, target: int | None, **_: object) -> "TaskOrder":
+    """Amiri and Gunduz's cyclic task order."""
+    return gcverify.cyclic_order(workers, load, target=target)
+
+
+@_construction("staircase-order")
+@_order_options
+def staircase_order(workers: int, load: int, target: int | None, **_: object) -> "TaskOrder":
+    """Amiri and Gunduz's staircase task order."""
+    return gcverify.staircase_order(workers, load, target=target)
 
 
 def _widened(code: "GradientCode", parts: int | None) -> "GradientCode":
@@ -165,31 +201,29 @@ def _refuse_real(real: bool) -> None:
         raise InputError("this code is complex; for real entries use cyclic, or cyclic-mds --real")
 
 
-def _write(code: "GradientCode", output: str | None, as_json: bool, report: str | None) -> None:
+def _write(
+    scheme: "GradientCode | TaskOrder", output: str | None, as_json: bool, report: str | None
+) -> None:
     from gcverify.formats.code_file import code_text
-    from gcverify.reporting.codes import describe_matrix
-    from gcverify.reporting.summary import Summary, markdown
-    from gcverify.reporting.support_picture import support_picture
+    from gcverify.formats.order_file import order_text
+    from gcverify.reporting.codes import built_code_summary
+    from gcverify.reporting.orders import built_order_summary
 
-    text = code_text(code)
-    summary = Summary(
-        "built", display_name(output or "a code"), [("matrix", describe_matrix(code))]
-    )
-    if code.stragglers is not None:
-        summary.facts.append(("stragglers", f"{code.stragglers} claimed, for `check` to prove"))
+    name = display_name(output or "standard output")
+    if isinstance(scheme, gcverify.TaskOrder):
+        text, summary = order_text(scheme), built_order_summary(name, scheme)
+        keys = ["workers", "tasks", "target", "load"]
+    else:
+        text, summary = (
+            code_text(scheme),
+            built_code_summary(name, scheme, figures=report is not None),
+        )
+        keys = ["workers", "parts", "load", "stragglers"]
     if report is not None:
-        summary.figures.append(support_picture(code))
         write_text(report, markdown(summary))
     if output is None:
         show(text.rstrip())
         return
     write_text(output, text)
-    document = {
-        "kind": "build-result",
-        "version": 1,
-        "workers": code.workers,
-        "parts": code.parts,
-        "load": code.load,
-        "stragglers": code.stragglers,
-    }
+    document = {"kind": "build-result", "version": 1, **{key: getattr(scheme, key) for key in keys}}
     deliver(summary, document, as_json, None)

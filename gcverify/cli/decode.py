@@ -11,7 +11,7 @@ from gcverify.cli.output import (
     time_limit_option,
     transpose_option,
 )
-from gcverify.cli.progress import progress_display
+from gcverify.cli.progress import shared_limits
 from gcverify.errors import InputError, quoted
 from gcverify.formats.files import display_name, naming
 
@@ -37,16 +37,16 @@ def decode(
 ) -> None:
     """Give exact coefficients for a set of replies, or prove that there are none."""
     from gcverify.codes import decoding
-    from gcverify.formats.code_file import read_code
     from gcverify.formats.results import decoding_document
+    from gcverify.formats.schemes import read_code
     from gcverify.reporting.codes import decoding_summary
 
     require_outputs([report], [file])
-    code = read_code(file, transpose=transpose)
-    with naming(file):
-        workers = _parse_workers(replied, code.workers)
-    with progress_display() as progress:
-        result = decoding.decode(code, workers, time_limit=time_limit, progress=progress)
+    with shared_limits(time_limit) as limits:
+        code = read_code(file, transpose=transpose, **limits())
+        with naming(file):
+            workers = _parse_workers(replied, code.workers)
+        result = decoding.decode(code, workers, **limits())
     deliver(
         decoding_summary(display_name(file), result), decoding_document(result), as_json, report
     )

@@ -1,5 +1,6 @@
 """The `gcverify` command, and the exit status of everything that can go wrong in it."""
 
+import json
 import traceback
 
 import click
@@ -7,6 +8,7 @@ import click
 from gcverify.cli.build import build
 from gcverify.cli.check import check
 from gcverify.cli.decode import decode
+from gcverify.cli.delay import delay
 from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
 from gcverify.cli.verify import verify
 from gcverify.errors import InputError, Undecided
@@ -21,14 +23,20 @@ class _Commands(click.Group):
         except InputError as error:
             _fail(f"Error: {error}", BAD_INPUT)
         except Undecided as error:
-            _fail(f"Undecided: {error}", STATUS_OF_VERDICT["undecided"])
+            _give_up(ctx, str(error))
         except MemoryError:
-            _fail("Undecided: memory ran out", STATUS_OF_VERDICT["undecided"])
+            _give_up(ctx, "memory ran out")
         except KeyboardInterrupt:
             _fail("Interrupted.", INTERRUPTED)
         except Exception:
             # Python's own status for a crash is 1, which a script would read as "refuted".
             _fail(f"{traceback.format_exc()}This is a bug in gcverify.", INTERNAL_ERROR)
+
+
+def _give_up(context: click.Context, reason: str) -> None:
+    if context.meta.get("json"):
+        click.echo(json.dumps({"verdict": "undecided", "reason": reason}))
+    _fail(f"Undecided: {reason}", STATUS_OF_VERDICT["undecided"])
 
 
 def _fail(message: str, status: int) -> None:
@@ -39,12 +47,12 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, decode, verify],
+    commands=[build, check, decode, delay, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")
 def main() -> None:
-    """Prove what a gradient coding matrix does, in exact arithmetic.
+    """Prove what a gradient code or a task order does, and how long it will take.
 
     \b
     To start:

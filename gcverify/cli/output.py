@@ -4,27 +4,43 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import click
 
-from gcverify.errors import InputError
+from gcverify.errors import InputError, Interrupted
 from gcverify.formats.files import STANDARD_INPUT, display_name, require_writable, write_text
 from gcverify.reporting.summary import Summary, markdown, terminal_body
 
-STATUS_OF_VERDICT = {"holds": 0, "built": 0, "done": 0, "refuted": 1, "undecided": 3}
+STATUS_OF_VERDICT = {
+    "holds": 0,
+    "built": 0,
+    "done": 0,
+    "delay": 0,
+    "optimal": 0,
+    "best-found": 0,
+    "refuted": 1,
+    "undecided": 3,
+}
 BAD_INPUT = 2
 INTERNAL_ERROR = 70
 INTERRUPTED = 130
 _COLOUR_OF_STATUS = {0: "green", 1: "red", 3: "yellow"}
 
 Command = TypeVar("Command", bound=Callable[..., object])
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 time_limit_option = click.option(
     "--time-limit",
     type=float,
     metavar="SECONDS",
     help="Stop after this long, with what is known. The default is 600; 'inf' lifts it.",
+)
+kind_option = click.option(
+    "--kind",
+    type=click.Choice(["gradient-code", "task-order"]),
+    help="What a bare table is. The default is a gradient code.",
 )
 transpose_option = click.option(
     "--transpose", is_flag=True, help="The file has a column per worker, not a row."
@@ -34,8 +50,15 @@ transpose_option = click.option(
 def output_options(command: Command) -> Command:
     """Adds the parameters `as_json` and `report`."""
     report = click.option("--report", metavar="FILE.md", help="Also write the result as Markdown.")
-    as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    as_json = click.option(
+        "--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON object."
+    )
     return as_json(report(command))
+
+
+def _remember_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
+    context.meta["json"] = wanted
+    return wanted
 
 
 def require_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
@@ -52,6 +75,16 @@ def require_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] 
         require_writable(path)
 
 
+def until_interrupted(
+    call: Callable[_Arguments, _Result], *arguments: _Arguments.args, **options: _Arguments.kwargs
+) -> tuple[_Result, bool]:
+    """The result of `call`, or its partial result after Ctrl-C, and which of the two it is."""
+    try:
+        return call(*arguments, **options), False
+    except Interrupted as stop:
+        return stop.result, True
+
+
 def deliver(
     summary: Summary,
     document: dict[str, object],
@@ -59,11 +92,12 @@ def deliver(
     report: str | None,
     *,
     interrupted: bool = False,
+    undecided: bool = False,
 ) -> None:
     """Write the report, print the result, and exit with its status."""
     if report is not None:
         write_text(report, markdown(summary))
-    status = STATUS_OF_VERDICT[summary.verdict]
+    status = STATUS_OF_VERDICT["undecided" if undecided else summary.verdict]
     if as_json:
         show(json.dumps(document))
     else:

@@ -2,15 +2,33 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TypedDict
 
 import click
 
-from gcverify.budget import Progress, ProgressCallback
+from gcverify.budget import Budget, Progress, ProgressCallback
 
 _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 10.0
+
+
+class Limits(TypedDict):
+    time_limit: float | None
+    progress: ProgressCallback
+
+
+@contextmanager
+def shared_limits(time_limit: float | None) -> Iterator[Callable[[], Limits]]:
+    """One deadline and one display for a command's calls, each of which gets `**limits()`."""
+    budget = Budget(time_limit)
+    with progress_display() as progress:
+        # While nearly all of the default remains, calls keep the defaults of their own.
+        yield lambda: Limits(
+            time_limit=None if time_limit is None and budget.elapsed < 5 else budget.remaining,
+            progress=progress,
+        )
 
 
 @contextmanager
@@ -30,10 +48,17 @@ def progress_display() -> Iterator[ProgressCallback]:
         else:
             next_report = now + _SECONDS_BETWEEN_LINES
             done = "" if progress.fraction is None else f", about {progress.fraction:.0%} done"
-            click.echo(f"[{now - started:.0f} s] {progress.stage}{done}", err=True)
+            click.echo(f"[{now - started:.0f} s] {_described(progress)}{done}", err=True)
 
     with ExitStack() as stack:
         yield report
+
+
+def _described(progress: Progress) -> str:
+    values = (("best", progress.best), ("bound", progress.bound))
+    return progress.stage + "".join(
+        f", {name} {value:.6g}" for name, value in values if value is not None
+    )
 
 
 @contextmanager
@@ -52,7 +77,7 @@ def _live_bar(started: float) -> Iterator[ProgressCallback]:
 
         def update(report: Progress) -> None:
             display.tasks[0].total = None if report.fraction is None else 1.0
-            description = f"{time.monotonic() - started:.0f} s: {report.stage}"
+            description = f"{time.monotonic() - started:.0f} s: {_described(report)}"
             display.update(task, description=description, completed=report.fraction)
 
         yield update

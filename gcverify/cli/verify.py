@@ -2,8 +2,14 @@
 
 import click
 
-from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
-from gcverify.cli.progress import progress_display
+from gcverify.cli.output import (
+    deliver,
+    output_options,
+    require_outputs,
+    time_limit_option,
+    transpose_option,
+)
+from gcverify.cli.progress import shared_limits
 from gcverify.formats.files import display_name
 
 
@@ -12,25 +18,30 @@ from gcverify.formats.files import display_name
 @click.option(
     "--code", "code_file", metavar="FILE", help="Also confirm that it is about this matrix."
 )
+@transpose_option
 @time_limit_option
 @output_options
 def verify(
     certificate: str,
     code_file: str | None,
+    transpose: bool,
     time_limit: float | None,
     as_json: bool,
     report: str | None,
 ) -> None:
     """Confirm a certificate from `check`, by independent means."""
     from gcverify.certificates.verification import verify_certificate
-    from gcverify.formats.code_file import read_code
+    from gcverify.formats.schemes import read_code
     from gcverify.reporting.codes import verification_summary
 
     require_outputs([report], [certificate, code_file])
-    code = None if code_file is None else read_code(code_file)
-    with progress_display() as progress:
-        result = verify_certificate(
-            certificate, code=code, time_limit=time_limit, progress=progress
-        )
+    with shared_limits(time_limit) as limits:
+        code = None if code_file is None else read_code(code_file, transpose=transpose, **limits())
+        result = verify_certificate(certificate, code=code, **limits())
     document = {"kind": "verify-result", "version": 1, "arithmetic": "exact", **vars(result)}
-    deliver(verification_summary(display_name(certificate), result), document, as_json, report)
+    deliver(
+        verification_summary(display_name(certificate), result, code.stragglers if code else None),
+        document,
+        as_json,
+        report,
+    )

@@ -108,23 +108,40 @@ def run_analysis(
     hurry_when_settled: bool = False,
 ) -> CheckResult:
     """`check` for callers that go on to use the analysis."""
+    counterexample, reason, interrupted = None, None, False
     try:
-        for step in (
-            analysis.prepare,
-            analysis.narrow_tolerance,
-            analysis.count,
-            analysis.list_sets,
-        ):
+        for _ in analysis.milestones():
+            # At once, so that the counting cannot use up the time for it.
+            counterexample = _refutation(code, claim, analysis, budget, counterexample)
             if hurry_when_settled and _verdict(analysis, claim) != "undecided":
                 budget.end_in(min(budget.remaining, _SECONDS_AFTER_A_VERDICT))
-            step()
-        return _result(code, claim, analysis, budget, None)
     except Undecided as stop:
-        return _result(code, claim, analysis, budget, str(stop))
+        reason = str(stop)
     except KeyboardInterrupt:
-        budget.end_in(0)
-        reason = f"interrupted while {budget.stage}"
-        raise Interrupted(_result(code, claim, analysis, budget, reason)) from None
+        reason, interrupted = f"interrupted while {budget.stage}", True
+    if reason is not None:
+        budget.end_in(_SECONDS_FOR_A_LATE_WITNESS)
+        with suppress(Undecided):
+            counterexample = _refutation(code, claim, analysis, budget, counterexample)
+    result = _result(code, claim, analysis, counterexample, reason)
+    if interrupted:
+        raise Interrupted(result)
+    return result
+
+
+def _refutation(
+    code: GradientCode,
+    claim: int | None,
+    analysis: Analysis,
+    budget: Budget,
+    known: Counterexample | None,
+) -> Counterexample | None:
+    fatal = analysis.fatal_workers
+    if _verdict(analysis, claim) != "refuted" or (known and known.stragglers == fatal):
+        return known
+    budget.stage = "solving for a witness"
+    replied = sorted({*range(code.workers)} - {*fatal})
+    return Counterexample(stragglers=fatal, witness=find_witness(table_of(code), replied, budget))
 
 
 def _verdict(analysis: Analysis, claim: int | None) -> Verdict:
@@ -135,20 +152,15 @@ def _verdict(analysis: Analysis, claim: int | None) -> Verdict:
 
 
 def _result(
-    code: GradientCode, claim: int | None, analysis: Analysis, budget: Budget, reason: str | None
+    code: GradientCode,
+    claim: int | None,
+    analysis: Analysis,
+    counterexample: Counterexample | None,
+    reason: str | None,
 ) -> CheckResult:
     verdict, fatal = _verdict(analysis, claim), analysis.fatal_workers
-    counterexample = None
-    if verdict == "refuted":
-        budget.stage = "solving for a witness"
-        budget.end_in(max(budget.remaining, _SECONDS_FOR_A_LATE_WITNESS))
-        with suppress(Undecided):
-            witness = find_witness(
-                table_of(code), sorted({*range(code.workers)} - {*fatal}), budget
-            )
-            counterexample = Counterexample(stragglers=fatal, witness=witness)
-        if counterexample is None:
-            verdict, reason = "undecided", "time ran out while solving for a witness"
+    if verdict == "refuted" and counterexample is None:
+        verdict, reason = "undecided", "the claim is false, but time ran out before its witness"
     at_most = len(fatal) - 1
     at_least = min(analysis.tolerated, at_most)
     # The load allows no more stragglers than this, so optimal codes are those that reach it.

@@ -21,6 +21,7 @@ from gcverify.algebra.field import (
 )
 from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic, unwrap, wrap
+from gcverify.budget import Budget
 from gcverify.errors import InputError, quoted, require_integer
 
 MAX_SIDE = 8_192
@@ -67,7 +68,9 @@ class GradientCode:
     """
 
     def __init__(self, rows: Iterable[Iterable[Entry]], *, stragglers: int | None = None) -> None:
-        parser = EntryParser()
+        self._fill(rows, stragglers, EntryParser())
+
+    def _fill(self, rows: object, stragglers: object, parser: EntryParser) -> None:
         self._table = _tabulate(_rectangular(rows), parser)
         self._has_decimals = parser.saw_decimal
         self._stragglers = valid_claim(stragglers, self.workers)
@@ -115,6 +118,13 @@ class GradientCode:
         return _restore, (self.rows, self.stragglers, self._has_decimals)
 
 
+def parse_code(rows: object, budget: Budget) -> GradientCode:
+    """`GradientCode(rows)` within a time limit."""
+    code = GradientCode.__new__(GradientCode)
+    code._fill(rows, None, EntryParser(budget))
+    return code
+
+
 def table_of(code: GradientCode) -> Table:
     if not isinstance(code, GradientCode):
         raise TypeError(f"expected a GradientCode, not {type(code).__name__}")
@@ -157,7 +167,7 @@ def _restore(rows: list[list[Entry]], stragglers: int | None, decimals: bool) ->
     return code
 
 
-def _as_sequence(value: object, complaint: str) -> Sequence[object]:
+def as_sequence(value: object, complaint: str) -> Sequence[object]:
     if isinstance(value, str | bytes | Mapping | set) or not isinstance(value, Iterable):
         raise InputError(f"{complaint}, not {quoted(value)}")
     return value if isinstance(value, list | tuple) else list(value)
@@ -165,8 +175,8 @@ def _as_sequence(value: object, complaint: str) -> Sequence[object]:
 
 def _rectangular(rows: object) -> list[Sequence[object]]:
     matrix = [
-        _as_sequence(row, f"row {number} must be a list of entries")
-        for number, row in enumerate(_as_sequence(rows, "the matrix must be a list of rows"), 1)
+        as_sequence(row, f"row {number} must be a list of entries")
+        for number, row in enumerate(as_sequence(rows, "the matrix must be a list of rows"), 1)
     ]
     if not any(matrix):
         raise InputError("the matrix has no entries")

@@ -1,7 +1,9 @@
 """Larger codes from smaller ones."""
 
+import math
 from collections.abc import Iterable
 
+from gcverify.algebra.field import MAX_ORDER
 from gcverify.codes.code import MAX_SIDE, Entry, GradientCode, rearranged, require_shape, table_of
 from gcverify.errors import InputError, require_integer
 
@@ -29,6 +31,12 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
         raise InputError("a direct sum needs at least one code")
     parts = sum(block.parts for block in blocks)
     require_shape(sum(block.workers for block in blocks), parts)
+    orders = sorted({block.field_order for block in blocks} - {1})
+    if math.lcm(*orders) > MAX_ORDER:
+        raise InputError(
+            f"the codes use roots of unity of orders {', '.join(map(str, orders))}, whose least "
+            f"common multiple is past the limit of {MAX_ORDER:,}"
+        )
     rows: list[list[Entry]] = []
     before = 0
     for block in blocks:

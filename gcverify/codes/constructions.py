@@ -12,7 +12,7 @@ from gcverify.codes.checking import check
 from gcverify.codes.code import MAX_SIDE, Entry, GradientCode, require_shape
 from gcverify.errors import InputError, require_integer
 
-MOST_PATTERNS_VERIFIED = 50_000_000
+MOST_MINORS_VERIFIED = 200_000_000
 _MOST_DIGITS = 100_000_000
 _UNVERIFIED_RISK_BITS = 64
 
@@ -37,12 +37,17 @@ def fractional_code(workers: int, stragglers: int, *, parts: int | None = None) 
 
 
 def cyclic_code(
-    workers: int, stragglers: int, *, seed: int = 0, progress: ProgressCallback | None = None
+    workers: int,
+    stragglers: int,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
 ) -> GradientCode:
     """The random cyclic repetition code of Tandon et al., with integer entries.
 
     Row i is the vector on parts i..i+s in the kernel of a random s×n matrix whose rows sum to
-    zero. Draws are repeated until one passes `check`. Past 50,000,000 straggler patterns the
+    zero. Draws are repeated until one passes `check`. Past C(n+1, s+1) = 200,000,000 the
     draw is not checked, but comes from a range so wide that it fails with chance below 2^-64.
     """
     n, s, _ = _valid_sizes(workers, stragglers, None)
@@ -52,7 +57,7 @@ def cyclic_code(
     reach = 4 if is_verified else (patterns + n * n) * n * s << _UNVERIFIED_RISK_BITS
     _require_digits(n * (s + 1) * s * (reach * s).bit_length() // 3)
     generator = random.Random(seed)
-    budget = Budget.unlimited(progress)
+    budget = Budget(time_limit, progress)
     budget.stage = "drawing a cyclic code"
     while True:
         parity = [[generator.randint(-reach, reach) for _ in range(n - 1)] for _ in range(s)]
@@ -61,17 +66,25 @@ def cyclic_code(
             code = GradientCode(rows, stragglers=s)
             if not is_verified:
                 return code
-            if check(code, max_sets=0, time_limit=math.inf, progress=progress).verdict == "holds":
+            if (
+                check(code, max_sets=0, time_limit=budget.remaining, progress=progress).verdict
+                == "holds"
+            ):
                 return code
         reach *= 4
 
 
 def cyclic_code_is_verified(workers: int, stragglers: int) -> bool:
-    return math.comb(workers, stragglers) <= MOST_PATTERNS_VERIFIED
+    return math.comb(workers + 1, stragglers + 1) <= MOST_MINORS_VERIFIED
 
 
 def cyclic_mds_code(
-    workers: int, stragglers: int, *, real: bool = False, progress: ProgressCallback | None = None
+    workers: int,
+    stragglers: int,
+    *,
+    real: bool = False,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
 ) -> GradientCode:
     """The circulant of the coefficients of ∏(x − ω^j) over s consecutive powers of ω = ζ_n.
 
@@ -83,7 +96,7 @@ def cyclic_mds_code(
         raise InputError(f"a real cyclic MDS code needs n + s to be odd, but it is {n + s}")
     field = cyclotomic_field(n)
     _require_digits(n * (s + 1) * field.degree)
-    budget = Budget.unlimited(progress)
+    budget = Budget(time_limit, progress)
     budget.stage = "multiplying out the generator polynomial"
     first = (n - s + 1) // 2 if real else 1
     coefficients = [ONE]
@@ -102,6 +115,7 @@ def reed_solomon_code(
     *,
     parts: int | None = None,
     load: int | None = None,
+    time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> GradientCode:
     """Reed-Solomon codewords as columns, each on the run of workers after the previous one's.
@@ -120,7 +134,8 @@ def reed_solomon_code(
             raise InputError(f"{n} workers of load {load} cannot hold {k} parts")
         s = holders - 1
     lengths = [s + 2] * longer + [s + 1] * (k - longer)
-    columns = {length: _reed_solomon_column(n, length, k, progress) for length in set(lengths)}
+    budget = Budget(time_limit, progress)
+    columns = {length: _reed_solomon_column(n, length, k, budget) for length in set(lengths)}
     placed, start = [], 0
     for length in lengths:
         placed.append(_rotated(columns[length], start))
@@ -129,11 +144,15 @@ def reed_solomon_code(
 
 
 def circulant_code(
-    workers: int, stragglers: int, *, progress: ProgressCallback | None = None
+    workers: int,
+    stragglers: int,
+    *,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
 ) -> GradientCode:
     """The Reed-Solomon code with part j on workers j..j+s. It always needs n − s replies."""
     n, s, _ = _valid_sizes(workers, stragglers, None)
-    column = _reed_solomon_column(n, s + 1, n, progress)
+    column = _reed_solomon_column(n, s + 1, n, Budget(time_limit, progress))
     return GradientCode(zip(*(_rotated(column, j) for j in range(n)), strict=True), stragglers=s)
 
 
@@ -191,13 +210,10 @@ def _cyclic_kernel_rows(parity: list[list[int]], n: int, budget: Budget) -> list
     return rows
 
 
-def _reed_solomon_column(
-    n: int, length: int, parts: int, progress: ProgressCallback | None
-) -> list[Entry]:
+def _reed_solomon_column(n: int, length: int, parts: int, budget: Budget) -> list[Entry]:
     """Entry i is ∏(1 − ω^(i−r)) over r from `length` to n − 1, which is zero from `length` on."""
     field = cyclotomic_field(n)
     _require_digits(parts * length * field.degree * (1 + min(length, n - length) // 8))
-    budget = Budget.unlimited(progress)
     budget.stage = "multiplying out the codewords"
     cycle = ONE.left_shift(n) - 1
     entries: list[Cyclotomic] = []

@@ -1,30 +1,23 @@
 """The gradient-code file."""
 
-import difflib
-from typing import cast
-
 from gcverify.algebra.field import Element
 from gcverify.algebra.number import format_element
-from gcverify.codes.code import Entry, GradientCode, rearranged, table_of
-from gcverify.errors import InputError, quoted
-from gcverify.formats.files import MAX_FILE_BYTES, FilePath, naming, read_bytes, write_text
-from gcverify.formats.json_text import format_json, parse_json, require_format
+from gcverify.budget import Budget
+from gcverify.codes.code import GradientCode, parse_code, rearranged, table_of
+from gcverify.errors import InputError
+from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
+from gcverify.formats.json_text import format_json, refuse_misspellings, require_format
 
 KIND = "gradient-code"
 VERSION = 1
 _BITS_OF_A_DOUBLE = 53
 
 
-def read_code(path: FilePath, *, transpose: bool = False) -> GradientCode:
-    """Read a gradient-code file, or standard input for "-".
-
-    With `transpose`, the file has a column per worker.
-    """
-    with naming(path):
-        rows, claim = _rows_and_claim(parse_json(read_bytes(path)))
-        code = GradientCode(cast(list[list[Entry]], rows))
-        grid = table_of(code).grid
-        return rearranged(code, list(zip(*grid, strict=True)) if transpose else grid, claim)
+def code_from_document(document: object, transpose: bool, budget: Budget) -> GradientCode:
+    rows, claim = _rows_and_claim(document)
+    code = parse_code(rows, budget)
+    grid = table_of(code).grid
+    return rearranged(code, list(zip(*grid, strict=True)) if transpose else grid, claim)
 
 
 def write_code(code: GradientCode, path: FilePath) -> None:
@@ -68,11 +61,5 @@ def _rows_and_claim(document: object) -> tuple[object, object]:
     require_format(document, KIND, VERSION)
     if "rows" not in document:
         raise InputError('the key "rows" is missing')
-    if "stragglers" not in document:
-        # Other keys are the user's own, but a misspelt claim must not pass as no claim.
-        for key in document:
-            if key == "s" or difflib.get_close_matches(
-                key[:40].lower(), ["stragglers"], cutoff=0.8
-            ):
-                raise InputError(f'unknown key {quoted(key)}; a claim is written "stragglers"')
+    refuse_misspellings(document, {"stragglers": "s"})
     return document["rows"], document.get("stragglers")

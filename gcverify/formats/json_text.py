@@ -1,6 +1,8 @@
 """JSON in and out, without rounding any number."""
 
+import difflib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -60,6 +62,8 @@ def require_format(document: dict[str, object], kind: str, newest: int) -> None:
     if document.get("kind", kind) != kind:
         raise InputError(f'"kind" is {quoted(document["kind"])}, but a {kind!r} is needed here')
     version = document.get("version", 1)
+    if isinstance(version, str) and re.fullmatch(r"[0-9]{1,9}(\.0+)?", version):
+        version = int(float(version))
     if type(version) is not int or version < 1:
         raise InputError(f'"version" must be a whole number from 1, not {quoted(version)}')
     if version > newest:
@@ -67,6 +71,17 @@ def require_format(document: dict[str, object], kind: str, newest: int) -> None:
             f"the file has version {quoted(version)}, but this gcverify reads up to version "
             f"{newest}; upgrade gcverify"
         )
+
+
+def refuse_misspellings(document: dict[str, object], optional: dict[str, str]) -> None:
+    """Other keys are the user's own, but a misspelt optional key must not pass as an absent one.
+
+    `optional` gives each key with the letter that papers use for it.
+    """
+    for name, letter in optional.items():
+        for key in () if name in document else document:
+            if key == letter or difflib.get_close_matches(key[:40].lower(), [name], cutoff=0.8):
+                raise InputError(f'unknown key {quoted(key)}; did you mean "{name}"?')
 
 
 def format_json(document: dict[str, object]) -> str:

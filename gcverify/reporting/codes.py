@@ -1,7 +1,6 @@
 """What `check`, `decode` and `verify` found, in words. Workers and parts count from 1 here."""
 
 import math
-from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -12,6 +11,7 @@ from gcverify.codes.code import GradientCode, has_decimals
 from gcverify.codes.decoding import Decoding
 from gcverify.reporting.summary import Figure, Listing, Summary, counted
 from gcverify.reporting.support_picture import support_picture
+from gcverify.reporting.words import braced, fraction_text, tolerance_text
 
 _CHARACTERS_OF_SETS = 160
 _WITNESS = "the gradient below sums to 1, yet every reply to it is 0"
@@ -23,6 +23,13 @@ def describe_matrix(code: GradientCode) -> str:
     return f"{shape}, load {code.load}, over {field}"
 
 
+def built_code_summary(name: str, code: GradientCode, *, figures: bool) -> Summary:
+    facts = [("matrix", describe_matrix(code))]
+    if code.stragglers is not None:
+        facts.append(("stragglers", f"{code.stragglers} claimed, for `check` to prove"))
+    return Summary("built", name, facts, figures=[support_picture(code)] if figures else [])
+
+
 def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
     summary = Summary(result.verdict, f"{name} {_check_headline(result)}")
     code, facts, counterexample = result.code, summary.facts, result.counterexample
@@ -30,11 +37,14 @@ def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
     if counterexample:
         who = "even with every worker"
         if counterexample.stragglers:
-            who = f"without workers {_braced(counterexample.stragglers)}"
+            who = f"without workers {braced(counterexample.stragglers)}"
         facts.append(("counterexample", f"{who}, {_WITNESS}"))
         summary.listings.append(_vector("Witness", "part", counterexample.witness))
     if result.stragglers_at_most is not None:
-        facts += [("stragglers", _tolerance(result)), ("optimal", _optimality(result))]
+        facts += [
+            ("stragglers", tolerance_text(result.stragglers_at_least, result.stragglers_at_most)),
+            ("optimal", _optimality(result)),
+        ]
     if result.expected_replies is not None:
         facts += _counts(result, result.expected_replies)
         summary.listings.append(_profile(result))
@@ -56,13 +66,13 @@ def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
             if len(sets) == result.minimal_set_count:
                 caption = "All of them."
             summary.figures.append(
-                Figure("Minimal decodable sets", caption, list(map(_braced, sets)))
+                Figure("Minimal decodable sets", caption, list(map(braced, sets)))
             )
     return summary
 
 
 def decoding_summary(name: str, result: Decoding) -> Summary:
-    replied = f"the replies of {_braced(result.replied)}"
+    replied = f"the replies of {braced(result.replied)}"
     if result.coefficients is not None:
         facts = [("arithmetic", "exact"), ("use", "add up each reply times its coefficient")]
         rows = [(str(worker + 1), str(result.coefficients[worker])) for worker in result.replied]
@@ -75,7 +85,7 @@ def decoding_summary(name: str, result: Decoding) -> Summary:
     return Summary(result.verdict, f"{name}: {result.reason}")
 
 
-def verification_summary(name: str, result: Verification) -> Summary:
+def verification_summary(name: str, result: Verification, claim: int | None = None) -> Summary:
     statement = result.statement
     if statement is None:
         outcome = (
@@ -90,9 +100,18 @@ def verification_summary(name: str, result: Verification) -> Summary:
         facts += [
             ("stragglers", f"any {statement['stragglers']}, and no more"),
             ("optimal", "yes" if statement["optimal"] else "no"),
-            ("replies", f"{_fraction(Fraction(str(statement['expected_replies'])))} on average"),
+            (
+                "replies",
+                f"{fraction_text(Fraction(str(statement['expected_replies'])))} on average",
+            ),
             ("minimal sets", f"{sets}, and no others"),
         ]
+    if claim is not None:
+        is_true = isinstance(statement["stragglers"], int) and claim <= statement["stragglers"]
+        outcome = "true" if is_true else "FALSE"
+        facts.append(
+            ("claim", f"the code file's claim of {counted(claim, 'straggler')} is {outcome}")
+        )
     facts.append(("arithmetic", "exact"))
     return Summary(result.verdict, f"{name} is a valid certificate of these facts", facts)
 
@@ -113,14 +132,6 @@ def _check_headline(result: CheckResult) -> str:
     return f"tolerates {tolerated}" + (" and is optimal" if result.optimal else "")
 
 
-def _tolerance(result: CheckResult) -> str:
-    if result.stragglers is not None:
-        return f"any {result.stragglers}, and no more" if result.stragglers else "none tolerated"
-    if result.stragglers_at_least is None:
-        return f"at most {result.stragglers_at_most}"
-    return f"at least {result.stragglers_at_least} and at most {result.stragglers_at_most}"
-
-
 def _optimality(result: CheckResult) -> str:
     if result.optimal is None:
         return f"only if it tolerates {result.stragglers_at_most}"
@@ -138,14 +149,14 @@ def _counts(result: CheckResult, replies: Fraction) -> list[tuple[str, str]]:
     spread = f"size {sizes[0]}" if len(sizes) == 1 else f"sizes {sizes[0]} to {sizes[-1]}"
     shown: list[str] = []
     for workers in result.minimal_sets or ():
-        if sum(map(len, shown)) + len(_braced(workers)) > _CHARACTERS_OF_SETS:
+        if sum(map(len, shown)) + len(braced(workers)) > _CHARACTERS_OF_SETS:
             break
-        shown.append(_braced(workers))
+        shown.append(braced(workers))
     sets = f"{_number(result.minimal_set_count or 0)}, of {spread}"
     if shown:
         sets += ": " + " ".join(shown) + ("" if len(shown) == result.minimal_set_count else " ...")
     return [
-        ("replies", f"{_fraction(replies)} on average, {sizes[0]} at best, {worst} at worst"),
+        ("replies", f"{fraction_text(replies)} on average, {sizes[0]} at best, {worst} at worst"),
         ("minimal sets", sets),
     ]
 
@@ -171,10 +182,6 @@ def _vector(title: str, index: str, numbers: tuple[Cyclotomic, ...]) -> Listing:
     return Listing(title + ("" if all(numbers) else " (zero elsewhere)"), (index, "value"), rows)
 
 
-def _braced(workers: Iterable[int]) -> str:
-    return "{" + ",".join(str(worker + 1) for worker in workers) + "}"
-
-
 def _number(count: int) -> str:
     return f"{count:,}" if count < 10**15 else f"~{Decimal(count):.3e}"
 
@@ -185,12 +192,3 @@ def _share(part: int, whole: int) -> str:
         return "100%"
     share = part / whole
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
-
-
-def _fraction(value: Fraction) -> str:
-    if value.denominator == 1:
-        return str(value)
-    decimal = f"{float(value):.6g}"
-    if value.denominator > 10**12:
-        return f"about {decimal}"
-    return f"{value} ({decimal})" if Fraction(decimal) == value else f"{value} (about {decimal})"

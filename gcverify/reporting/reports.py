@@ -3,17 +3,28 @@
 from gcverify.certificates.verification import Verification
 from gcverify.codes.checking import CheckResult
 from gcverify.codes.decoding import Decoding
+from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath, write_text
+from gcverify.orders.checking import OrderCheckResult
 from gcverify.reporting.codes import check_summary, decoding_summary, verification_summary
+from gcverify.reporting.delays import delay_summary
+from gcverify.reporting.orders import order_summary
 from gcverify.reporting.summary import markdown
 
 
 def write_report(
-    result: CheckResult | Decoding | Verification, path: FilePath, *, name: str | None = None
+    result: CheckResult | OrderCheckResult | Decoding | Verification | Delay,
+    path: FilePath,
+    *,
+    name: str | None = None,
 ) -> None:
-    """Write a result as Markdown, calling the code or the certificate `name`."""
+    """Write a result as Markdown, calling the code, order or certificate `name`."""
     if isinstance(result, CheckResult):
         summary = check_summary(name or "the code", result, figures=True)
+    elif isinstance(result, OrderCheckResult):
+        summary = order_summary(name or "the order", result)
+    elif isinstance(result, Delay):
+        summary = delay_summary([(name or "the scheme", result)])
     elif isinstance(result, Decoding):
         summary = decoding_summary(name or "the code", result)
     else:

@@ -65,10 +65,10 @@ def terminal_body(summary: Summary) -> str:
         lines += ["", f"  {listing.title}"]
         for row in (listing.header, *shown):
             cells = (
-                cell.rjust(width) if width <= 24 else cell
-                for cell, width in zip(row, widths, strict=True)
+                cell.rjust(width) if is_right else cell.ljust(width)
+                for cell, width, is_right in zip(row, widths, _right_aligned(listing), strict=True)
             )
-            lines.append("    " + "  ".join(cells))
+            lines.append(("    " + "  ".join(cells)).rstrip())
         if hidden := len(listing.rows) - len(shown):
             lines.append(f"    ... and {counted(hidden, 'more row')}: see --json or --report")
     return "\n".join(lines)
@@ -84,7 +84,7 @@ def markdown(summary: Summary) -> str:
         header, *rows = (
             "| " + " | ".join(map(escaped, row)) + " |" for row in (listing.header, *listing.rows)
         )
-        rule = "|" + " ---: |" * len(listing.header)
+        rule = "|" + "".join(" ---: |" if right else " --- |" for right in _right_aligned(listing))
         sections += [f"## {listing.title}", "\n".join([header, rule, *rows])]
     for figure in summary.figures:
         text = "\n".join(["```text", *figure.lines, "```"])
@@ -96,6 +96,15 @@ def escaped(text: str) -> str:
     """Text that Markdown shows as it is, with no links, HTML, emphasis or mathematics."""
     one_line = re.sub(r"[\r\n]+", " ", text)
     return re.sub(r"[\\`*_\[\]<>|&#~$@!]|:(?=\S)|(?<=www)\.", r"\\\g<0>", one_line)
+
+
+def _right_aligned(listing: Listing) -> list[bool]:
+    """Columns of short numbers are; those of words and long expressions are not."""
+    columns = zip(*listing.rows[:_TERMINAL_ROWS], strict=True) if listing.rows else listing.header
+    return [
+        all(len(cell) <= 24 and not re.search(r"[a-df-z]{2}", cell) for cell in column)
+        for column in columns
+    ]
 
 
 def _clipped(cell: str) -> str:

@@ -174,6 +174,19 @@ def test_too_large_is_undecided_but_a_false_claim_is_still_refuted():
     assert_witness(code, replied, refuted.counterexample.witness)
 
 
+def test_a_settled_claim_cuts_the_default_time_short(monkeypatch):
+    monkeypatch.setattr("gcverify.codes.checking._SECONDS_AFTER_A_VERDICT", 0)
+    monkeypatch.setattr("gcverify.codes.checking._SECONDS_FOR_A_LATE_WITNESS", 0)
+    assert gc.check(gc.cyclic_mds_code(48, 20), 1).stragglers_at_least == 1
+    # Every worker holds every part, but only the last can tell the last two apart.
+    rows = [[x**j for j in range(1, 20)] + [1, 2] for x in range(2, 50)]
+    code = gc.GradientCode([*rows, [3] * 19 + [1, 5]])
+    result = gc.check(code, 1)
+    assert (result.verdict, result.profile) == ("refuted", None)
+    assert result.counterexample.stragglers == (48,)
+    assert_witness(code, range(48), result.counterexample.witness)
+
+
 def test_interruption_keeps_what_is_known():
     def interrupt(progress):
         if progress.stage.endswith("size 3"):

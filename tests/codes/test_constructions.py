@@ -65,7 +65,7 @@ def test_repetition_and_sums_carry_their_claims():
 
 def test_cyclic_codes_follow_their_seed(monkeypatch):
     assert gc.cyclic_code(9, 3, seed=1) == gc.cyclic_code(9, 3, seed=1) != gc.cyclic_code(9, 3)
-    monkeypatch.setattr(constructions, "MOST_PATTERNS_VERIFIED", 0)
+    monkeypatch.setattr(constructions, "MOST_MINORS_VERIFIED", 0)
     assert_optimal(gc.cyclic_code(12, 5), 5)
 
 
@@ -80,6 +80,7 @@ def test_cyclic_codes_follow_their_seed(monkeypatch):
         (lambda: gc.reed_solomon_code(4), "either"),
         (lambda: gc.circulant_code(4001, 2000), "digits"),
         (lambda: gc.repeat_code(gc.odd_cycle_code(5), 5000), "limit"),
+        (lambda: gc.direct_sum(gc.circulant_code(n, 1) for n in (101, 103)), "orders 101, 103"),
         (lambda: gc.direct_sum([]), "at least one"),
     ],
 )

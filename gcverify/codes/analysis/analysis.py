@@ -1,6 +1,7 @@
 """The whole analysis of a code, arranged so that what is known can be read at any moment."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
@@ -16,6 +17,7 @@ from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.analysis.tally import Tally
 from gcverify.codes.code import Table
+from gcverify.errors import Undecided
 
 if TYPE_CHECKING:
     from gcverify.codes.analysis.compiled_walk import CompiledWalk
@@ -26,6 +28,7 @@ Engine = Literal["plain", "compiled"]
 _PLAIN_MICROSECONDS = 500_000
 # Larger trees may never be finished, so their tolerance is narrowed down first.
 _NODES_FINISHED_SOON = 200_000_000
+_MOST_MEMBERS_LISTED = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Counts:
 
 
 class Analysis:
-    """Call `prepare`, `narrow_tolerance`, `count` and `list_sets` in turn. Any may be cut short."""
+    """Run through `milestones`, or call `prepare` and `count`. Any step may be cut short."""
 
     def __init__(self, table: Table, max_sets: int, budget: Budget, engine: Engine | None) -> None:
         self._table = table
@@ -69,6 +72,15 @@ class Analysis:
         """The most stragglers known to be always tolerated; -1 if none is."""
         return min((tally.fatal_weight_bound for tally in self.tallies), default=0) - 1
 
+    def milestones(self) -> Iterator[None]:
+        """Does all the work, pausing whenever more is known."""
+        self.prepare()
+        yield
+        yield from self._narrow_tolerance()
+        self.count()
+        yield
+        self._list_sets()
+
     def prepare(self) -> None:
         """Find the blocks, and settle whether all the workers together decode."""
         self._budget.stage = "finding the structure"
@@ -88,7 +100,7 @@ class Analysis:
             is_quick = sum(map(_plain_microseconds, self._tableaux)) <= _PLAIN_MICROSECONDS
             self.engine = "plain" if is_quick else "compiled"
 
-    def narrow_tolerance(self) -> None:
+    def _narrow_tolerance(self) -> Iterator[None]:
         """In large blocks, try ever larger straggler sets, while that is cheap beside counting."""
         large = [i for i, t in enumerate(self._tableaux) if t.most_nodes > _NODES_FINISHED_SOON]
         depth = 0
@@ -106,6 +118,7 @@ class Analysis:
                 self._compiled(index).find_fatal_sets(depth)
                 next_weight = sum(sorted(tally.block.weights)[: depth + 1])
                 tally.fatal_weight_bound = min(tally.weight(tally.fatal), next_weight)
+                yield
 
     def count(self) -> None:
         if self._nothing_decodes:
@@ -122,8 +135,16 @@ class Analysis:
             tally.fatal_weight_bound = tally.weight(tally.fatal)
         self.counts = _combine(self.tallies, self._workers, self._budget)
 
-    def list_sets(self) -> None:
+    def _list_sets(self) -> None:
         self._budget.stage = "listing minimal sets"
+        left, members = self._max_sets, 0
+        for size, count in enumerate(self.counts.minimal_set_sizes if self.counts else ()):
+            members += size * min(left, count)
+            left -= min(left, count)
+        if members > _MOST_MEMBERS_LISTED:
+            raise Undecided(
+                f"the list would name over {_MOST_MEMBERS_LISTED:,} workers; ask for fewer sets"
+            )
         if self._nothing_decodes or not self._max_sets:
             self.minimal_sets = []
         else:

@@ -190,5 +190,5 @@ class CompiledWalk:
                     residues[place[group], index] = reduction.apply(value)
             self._reduced.append((reduction.prime, residues))
         primes, tableaux = zip(*self._reduced[:count], strict=True)
-        moduli = [(prime, pow(-prime, -1, 1 << 64)) for prime in primes]
+        moduli = list(map(modular.with_montgomery_constant, primes))
         return np.stack(tableaux), np.array(moduli, np.uint64)

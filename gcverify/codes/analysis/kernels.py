@@ -38,7 +38,7 @@ DECODABLE, MINIMAL, FATAL = range(3)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _cross(_context: Any, a: Any, b: Any, c: Any, d: Any, prime: Any, inverse: Any) -> Any:
+def cross(_context: Any, a: Any, b: Any, c: Any, d: Any, prime: Any, inverse: Any) -> Any:
     """(a·b − c·d) / 2^64 modulo `prime`, where `inverse` is −1/prime modulo 2^64 (Montgomery).
 
     The arguments are below 2^62, so the sums stay below 2^127, and the quotient below 2·prime.
@@ -90,7 +90,7 @@ def walk_uniform(tableaux: Words, moduli: Words, path: Integers, state: Integers
                 pivot, target = tableau[level, 1, row], tableau[level, 0, row]
                 for other in range(row + 1, rank):
                     own, factor = tableau[level, 0, other], tableau[level, 1, other]
-                    if _cross(own, pivot, factor, target, prime, inverse) == 0:
+                    if cross(own, pivot, factor, target, prime, inverse) == 0:
                         return NOT_UNIFORM
             work -= (rank - leaving) ** 2
         # The last row's child has only that row, whose entries have been seen.
@@ -106,7 +106,7 @@ def walk_uniform(tableaux: Words, moduli: Words, path: Integers, state: Integers
             tableau[level + 1, column, leaving] = own
             for row in range(leaving + 1, rank):
                 entry, factor = tableau[level, column, row], tableau[level, last, row]
-                entry = _cross(entry, pivot, factor, own, prime, inverse)
+                entry = cross(entry, pivot, factor, own, prime, inverse)
                 if entry == 0:
                     return NOT_UNIFORM
                 tableau[level + 1, column, row] = entry
@@ -132,7 +132,7 @@ def _pivot(tableaux: Words, moduli: Words, path: Integers, index: int, level: in
                 tableaux[index, level, source, row],
                 tableaux[index, level, entering, row],
             )
-            tableaux[index, level + 1, column, row] = _cross(
+            tableaux[index, level + 1, column, row] = cross(
                 entry, pivot, factor, own, prime, inverse
             )
         tableaux[index, level + 1, column, leaving] = own

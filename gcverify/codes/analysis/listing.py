@@ -19,7 +19,7 @@ def list_minimal_sets(
 ) -> list[tuple[int, ...]]:
     """The first `limit` minimal decodable sets."""
     if len(tallies) == 1 and len(tallies[0].block.groups) == workers:
-        return tallies[0].smallest_minimal_sets()
+        return tallies[0].smallest_minimal_sets(budget)
     per_block = []
     for tally in tallies:
         costs = [
@@ -28,7 +28,7 @@ def list_minimal_sets(
         ]
         expansions = [
             _ascending_sums([costs[group] for group in groups], budget)
-            for groups in tally.smallest_minimal_sets()
+            for groups in tally.smallest_minimal_sets(budget)
         ]
         per_block.append(list(islice(heapq.merge(*expansions), limit)))
     return [

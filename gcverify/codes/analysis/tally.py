@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations, islice
 
 from flint import fmpz_poly
@@ -41,6 +41,7 @@ class Tally:
         self._leaves: Counter[tuple[Groups, int]] = Counter()
         self._minimal: Counter[Groups] = Counter()
         self._smallest: list[Groups] = []
+        self._unlisted: Iterator[Groups] | None = None
 
     def weight(self, groups: Iterable[int]) -> int:
         return sum(map(self.block.weights.__getitem__, groups))
@@ -74,10 +75,16 @@ class Tally:
             self.count(
                 range(rank), excluded * weight, True, math.comb(rank - 1 + excluded, excluded)
             )
-        self._smallest = list(islice(combinations(range(size), rank), self.max_sets))
+        self._unlisted = islice(combinations(range(size), rank), self.max_sets)
         self.offer_fatal(tuple(range(size - rank + 1)))
 
-    def smallest_minimal_sets(self) -> list[Groups]:
+    def smallest_minimal_sets(self, budget: Budget | None = None) -> list[Groups]:
+        if self._unlisted is not None:
+            while batch := list(islice(self._unlisted, 10_000)):
+                self._smallest += batch
+                if budget is not None:
+                    budget.poll()
+            return self._smallest
         self._smallest = heapq.nsmallest(self.max_sets, self._smallest, key=lambda g: (len(g), g))
         return self._smallest
 
@@ -98,6 +105,12 @@ class Tally:
                 )
             terms = shorter
         return terms[()]
+
+    def threshold(self) -> int | None:
+        """The d for which exactly the sets of d groups are minimal, if there is one."""
+        size = sum(next(iter(self._minimal)))
+        count = sum(n for shape, n in self._minimal.items() if sum(shape) == size)
+        return size if count == math.comb(len(self.block.groups), size) else None
 
     def members_of_minimal_sets(self) -> int:
         """The total size of the minimal decodable sets of groups."""

@@ -1,0 +1,1 @@
+"""The time until a round ends. docs/delay.md describes the methods."""

@@ -1,0 +1,98 @@
+"""Decision diagrams that say whether a round is over, given how far each worker has got.
+
+The chance that it is not is a sum of products of probabilities along paths. Nothing is
+subtracted, so unlike Theorem 1's alternating sum it keeps its precision in floating point.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcverify.budget import Budget
+from gcverify.errors import Undecided
+from gcverify.orders.coverage import Coverage, Outcome
+from gcverify.orders.order import TaskOrder
+
+MOST_EDGES = 2_000_000
+_State = TypeVar("_State", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Asks how many results the fastest of `workers` has sent."""
+
+    workers: Sequence[int]
+    children: NDArray[np.int64]
+    """For each node of this layer and each answer, the node that follows."""
+
+
+class Diagram:
+    """Nodes are numbered from the bottom up, after the two `Outcome`s. It grows at the top."""
+
+    def __init__(self) -> None:
+        self.layers: list[Layer] = []
+        self.root = Outcome.DONE.value
+        self.nodes = len(Outcome)
+        self._edges_explored = 0
+
+    def require(
+        self,
+        questions: Sequence[Sequence[int]],
+        start: _State,
+        successors: Callable[[int, _State], Iterable[_State | Outcome]],
+        budget: Budget,
+    ) -> None:
+        """Make the round wait for one more state machine, which reads workers not read so far."""
+        tables = []
+        states: dict[_State | Outcome, int] = {start: 0}
+        for step in range(len(questions)):
+            following: dict[_State | Outcome, int] = {Outcome.DONE: 0, Outcome.WAITING: 1}
+            rows = []
+            for state in states:
+                if not isinstance(state, Outcome):
+                    budget.poll(step / len(questions))
+                    rows.append(
+                        [following.setdefault(s, len(following)) for s in successors(step, state)]
+                    )
+                    self._edges_explored += len(rows[-1])
+                    if self._edges_explored > MOST_EDGES:
+                        raise Undecided("the decision diagram is too large")
+            # A worker who comes too late to matter keeps a layer, since it still sends results.
+            answers = len(rows[0]) if rows else len(list(successors(step, start)))
+            tables.append(np.array(rows, np.int64).reshape(-1, answers))
+            states = following
+        outcomes = np.array([self.root, Outcome.WAITING.value])
+        numbers = np.zeros(0, np.int64)
+        for step in reversed(range(len(tables))):
+            children = np.concatenate([outcomes, numbers])[tables[step]]
+            # Nodes that behave alike are merged, and those whose answer changes nothing skipped.
+            matters = children[:, 0] != children[:, -1]
+            distinct, places = np.unique(children[matters], axis=0, return_inverse=True)
+            numbers = children[:, 0].copy()
+            numbers[matters] = self.nodes + places.ravel()
+            self.layers.append(Layer(questions[step], distinct))
+            self.nodes += len(distinct)
+        self.root = int(numbers[0])
+
+    def tail_index(self, of_worker: Sequence[Fraction | float]) -> Fraction | float:
+        """The least sum of tail indices over workers that together can hold up the round."""
+        if min(of_worker) == math.inf:
+            return math.inf
+        least: list[Fraction | float] = [math.inf, 0]
+        for layer in self.layers:
+            own = sum(of_worker[worker] for worker in layer.workers)
+            ends = layer.children[:, [0, -1]].tolist()
+            least += [min(own + least[silent], least[finished]) for silent, finished in ends]
+        return least[self.root]
+
+
+def order_diagram(order: TaskOrder, budget: Budget) -> Diagram:
+    coverage, diagram = Coverage(order), Diagram()
+    questions = [[worker] for worker in coverage.workers]
+    diagram.require(questions, coverage.start, coverage.successors, budget)
+    return diagram

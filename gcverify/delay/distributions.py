@@ -1,0 +1,158 @@
+"""The built-in families of times, and the wrapper that gives SciPy's the same interface.
+
+Each is described by its hazard H(t) = −log P(T > t). Hazards add up under a minimum, keep their
+precision far into the tail, and turn a standard exponential draw into a time.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+_FAR_TAIL = math.log(1e-5)
+
+Floats = NDArray[np.float64]
+Formula = Callable[[Any, Any, Floats], Floats]
+"""A function of the two parameters, which may be columns, and of an array."""
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    hazard: Formula
+    hazard_rate: Formula
+    time_at_hazard: Formula
+    """May overwrite its array: fresh ones would take longer than drawing the numbers does."""
+
+
+def _lognormal_hazard(mu: Any, sigma: Any, t: Floats) -> Floats:
+    return np.asarray(-special.log_ndtr((mu - np.log(t)) / sigma))
+
+
+def _lognormal_hazard_rate(mu: Any, sigma: Any, t: Floats) -> Floats:
+    mills_ratio = special.erfcx((np.log(t) - mu) / (sigma * math.sqrt(2))) * math.sqrt(math.pi / 2)
+    return np.asarray(1 / (mills_ratio * sigma * t))
+
+
+PARETO = Family(
+    "pareto",
+    lambda t0, xi, t: xi * np.maximum(np.log(t) - np.log(t0), 0),
+    lambda t0, xi, t: xi / t * (t > t0),
+    lambda t0, xi, h: np.multiply(np.exp(np.multiply(h, 1 / xi, h), h), t0, h),
+)
+SHIFTED_EXP = Family(
+    "shifted-exp",
+    lambda shift, rate, t: rate * np.maximum(t - shift, 0),
+    lambda shift, rate, t: rate * (t > shift),
+    lambda shift, rate, h: np.add(np.multiply(h, 1 / rate, h), shift, h),
+)
+WEIBULL = Family(
+    "weibull",
+    lambda scale, shape, t: np.exp(shape * (np.log(t) - np.log(scale))),
+    lambda scale, shape, t: shape / t * np.exp(shape * (np.log(t) - np.log(scale))),
+    lambda scale, shape, h: np.multiply(np.power(h, 1 / shape, h), scale, h),
+)
+LOGNORMAL = Family(
+    "lognormal",
+    _lognormal_hazard,
+    _lognormal_hazard_rate,
+    lambda mu, sigma, h: np.exp(mu - sigma * special.ndtri_exp(-h)),
+)
+FAMILIES = {family.name: family for family in (PARETO, SHIFTED_EXP, WEIBULL, LOGNORMAL)}
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """A member of one of `FAMILIES`, with exact parameters."""
+
+    name: str
+    parameters: tuple[Fraction, Fraction]
+    has_atoms = False
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.name]
+
+    @property
+    def corners(self) -> tuple[float, ...]:
+        """The times at which the density jumps."""
+        return (float(self.parameters[0]),) if self.family in (PARETO, SHIFTED_EXP) else ()
+
+    @property
+    def tail_index(self) -> Fraction | float:
+        """The ξ for which P(T > t) falls as t^−ξ; infinite if it falls faster than any power."""
+        return self.parameters[1] if self.family is PARETO else math.inf
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """A frozen `scipy.stats` distribution. Any negative time counts as zero."""
+
+    frozen: Any
+    parameters = (Fraction(0), Fraction(0))
+
+    @cached_property
+    def family(self) -> Family:
+        frozen = self.frozen
+        return Family(
+            "scipy",
+            lambda _a, _b, t: -self._log_survival(t),
+            lambda _a, _b, t: np.exp(frozen.logpdf(t) - self._log_survival(t)),
+            lambda _a, _b, h: np.maximum(frozen.isf(np.exp(-h)), 0),
+        )
+
+    @cached_property
+    def has_atoms(self) -> bool:
+        return not hasattr(self.frozen.dist, "pdf") or bool(self.frozen.cdf(0) > 1e-13)
+
+    @cached_property
+    def corners(self) -> tuple[float, ...]:
+        return tuple(float(end) for end in self.frozen.support() if 0 < end < math.inf)
+
+    @cached_property
+    def tail_index(self) -> Fraction | float:
+        """Measured as the slope of the tail, as far out as SciPy can compute it."""
+        if self.frozen.support()[1] < math.inf:
+            return math.inf
+        scale = float(self.frozen.isf(0.01))
+        with np.errstate(all="ignore"):
+            for reach in (1e50, 1e20, 1e8, 1e3):
+                near, far = self._log_survival(np.array([scale * reach, scale * reach**2]))
+                if np.isfinite(far):
+                    slope = float(near - far) / math.log(reach)
+                    return Fraction(slope).limit_denominator(10**6) if 0 < slope < 50 else math.inf
+        return math.inf
+
+    def _log_survival(self, times: Floats) -> Floats:
+        result = np.array(self.frozen.logsf(times), np.float64)
+        if self._has_noisy_tail and (is_far := ~(result > _FAR_TAIL)).any():
+            result[is_far] = self._integrated_tail(times[is_far])
+        return result
+
+    @cached_property
+    def _has_noisy_tail(self) -> bool:
+        """Many of SciPy's survival functions are 1 − cdf, which has no digits left far out."""
+        if self.has_atoms or self.frozen.support()[1] < math.inf:
+            return False
+        far = self.frozen.isf(np.array([1e-12, 1e-13]))
+        return bool((np.abs(self.frozen.logsf(far) - self._integrated_tail(far)) > 1e-7).any())
+
+    def _integrated_tail(self, times: Floats) -> Floats:
+        """From the density, by Gauss-Laguerre in log time, scaled to the rate of decay there."""
+        nodes, weights = special.roots_laguerre(32)
+        log_density = self.frozen.logpdf
+        with np.errstate(all="ignore"):
+            decay = (log_density(times) - log_density(times * (1 + 1e-7))) / 1e-7 - 1
+            decay = np.maximum(np.nan_to_num(decay, nan=1.0), 0.05)[:, None]
+            later = times[:, None] * np.exp(nodes / decay)
+            terms = log_density(later) + np.log(later / decay * weights) + nodes
+            return np.asarray(special.logsumexp(np.where(terms < np.inf, terms, -np.inf), axis=1))
+
+
+Distribution = BuiltIn | Frozen

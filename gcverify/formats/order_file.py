@@ -1,0 +1,55 @@
+"""The task-order file. Tasks count from 1 in it."""
+
+import re
+from typing import Any
+
+from gcverify.codes.code import as_sequence
+from gcverify.errors import InputError
+from gcverify.formats.files import FilePath, write_text
+from gcverify.formats.json_text import format_json, refuse_misspellings, require_format
+from gcverify.formats.results import from_one
+from gcverify.orders.order import TaskOrder, valid_lists
+
+KIND = "task-order"
+VERSION = 1
+
+
+def order_from_document(document: Any, transpose: bool) -> TaskOrder:
+    if not isinstance(document, dict):
+        document = {"orders": document}
+    require_format(document, KIND, VERSION)
+    if "orders" not in document:
+        raise InputError('the key "orders" is missing')
+    refuse_misspellings(document, {"target": "k", "tasks": "", "stragglers": "s"})
+    rows = [
+        [_whole(task) for task in as_sequence(row, f"row {number} must be a list of tasks")]
+        for number, row in enumerate(
+            as_sequence(document["orders"], "the orders must be a list of lists"), 1
+        )
+    ]
+    if transpose:
+        if len(set(map(len, rows))) > 1:
+            raise InputError("the rows differ in length, so they cannot be transposed")
+        rows = list(map(list, zip(*rows, strict=True)))
+    lists, tasks = valid_lists(rows, _whole(document.get("tasks")), first=1)
+    target, claim = _whole(document.get("target")), _whole(document.get("stragglers"))
+    return TaskOrder(lists, tasks=tasks, target=target, stragglers=claim)
+
+
+def write_order(order: TaskOrder, path: FilePath) -> None:
+    """Write `order` as JSON. The file is replaced whole or not at all."""
+    write_text(path, order_text(order))
+
+
+def order_text(order: TaskOrder) -> str:
+    claim = {} if order.stragglers is None else {"stragglers": order.stragglers}
+    sizes = {"tasks": order.tasks, "target": order.target, **claim}
+    orders = list(map(from_one, order.orders))
+    return format_json({"kind": KIND, "version": VERSION, **sizes, "orders": orders})
+
+
+def _whole(value: Any) -> Any:
+    """Whole numbers may have been saved as text, or as floats such as 3.0."""
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,9}(\.0*)?", value.strip()):
+        return int(float(value))
+    return value

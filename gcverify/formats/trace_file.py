@@ -1,0 +1,157 @@
+"""Traces: wide, with a column per worker, or long, with a row per (round, worker, time)."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcverify.delay.model import MAX_TRACE_TIME, Trace
+from gcverify.errors import InputError, quoted
+from gcverify.formats.files import FilePath, naming, read_bytes
+from gcverify.formats.json_text import parse_json
+from gcverify.formats.tables import Row, TextTable, decode_text, parse_table
+
+MAX_TRACE_CELLS = 50_000_000
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"}
+_ROUND = re.compile(
+    r"(round|iter(ation)?|step|epoch|trial|run|index|idx|id|row|unnamed: 0|)"
+    r"([ _]?(id|no|number|index))?"
+)
+_WORKER = re.compile(r"(worker|node|host(name)?|rank|machine|server)([ _]?(id|no|name|index))?")
+
+
+def read_trace(path: FilePath) -> Trace:
+    """Read measured times from a text table, or a JSON list of rounds.
+
+    An empty cell is a worker that never replied in that round.
+    """
+    with naming(path):
+        content = read_bytes(path)
+        text = decode_text(content)
+        table = (
+            _json_table(content) if text.lstrip()[:1] in ("[", "{") else parse_table(text, _is_time)
+        )
+        columns = _long_columns(table)
+        return Trace(_wide_times(table) if columns is None else _long_times(table.rows, *columns))
+
+
+def _json_table(content: bytes) -> TextTable:
+    document = parse_json(content)
+    if not isinstance(document, list) or not all(isinstance(row, list) and row for row in document):
+        raise InputError("a trace in JSON is a list of rounds, each a list of times")
+    if len(set(map(len, document))) != 1:
+        raise InputError("every round needs a time, or null, for each worker")
+    cells = [[str(v) if type(v) in (int, str) else quoted(v) for v in row] for row in document]
+    return TextTable(
+        [f"worker {i}" for i in range(len(cells[0]))], [Row(*row) for row in enumerate(cells, 1)]
+    )
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _is_time(cell: str) -> bool:
+    return _is_number(cell) or cell.lower() in _MISSING
+
+
+def _time(row: Row, column: int) -> float:
+    cell = row.cells[column]
+    if _is_number(cell):
+        if 0 <= (time := float(cell)) <= MAX_TRACE_TIME:
+            return time
+        fault = "is negative" if time < 0 else "is too large"
+    elif cell.lower() in _MISSING:
+        return math.inf
+    else:
+        fault = "is not a number"
+    raise InputError(f"line {row.line}, column {column + 1}: the time {quoted(cell)} {fault}")
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return any(list(cells) == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+
+
+def _wide_times(table: TextTable) -> list[list[float]]:
+    header, rows = table.header, table.rows
+    if header is None and len(rows) > 1 and _numbers_the_workers(rows):
+        header, rows = rows[0].cells, rows[1:]
+    first = int(len(rows[0].cells) > 1 and _has_index(header, rows))
+    return [[_time(row, column) for column in range(first, len(row.cells))] for row in rows]
+
+
+def _numbers_the_workers(rows: list[Row]) -> bool:
+    """Whether the first row is a header such as `0,1,2` or `round,1,2,3`, and cannot be times."""
+    corner, *rest = rows[0].cells
+    if _ROUND.fullmatch(corner.lower()) and _counts_up(rest) and len(rest) > 1:
+        return bool(corner) or _counts_up([row.cells[0] for row in rows[1:]])
+    if len(rest) < 1 or not _counts_up([corner, *rest]):
+        return False
+    below = [cell for row in rows[1:] for cell in row.cells]
+    return "0" not in below if corner == "0" else len(rest) > 3 and not any(map(str.isdigit, below))
+
+
+def _has_index(header: list[str] | None, rows: list[Row]) -> bool:
+    firsts = [row.cells[0] for row in rows]
+    if header is not None and _ROUND.fullmatch(header[0].lower()):
+        return True
+    if len(rows) > 1 and not any(_is_number(cell) or cell.lower() in _MISSING for cell in firsts):
+        return True
+    has_whole_times = any(cell.isdigit() for row in rows for cell in row.cells[1:])
+    return header is None and _counts_up(firsts) and len(rows) > (9 if has_whole_times else 4)
+
+
+def _long_columns(table: TextTable) -> tuple[int, int, int] | None:
+    """The columns of the round, the worker and the time, if the table is long."""
+    if table.header is None:
+        if len(table.rows[0].cells) != 3:
+            return None
+        labels = [tuple(row.cells[:2]) for row in table.rows]
+        rounds, workers = (len(set(column)) for column in zip(*labels, strict=True))
+        is_grid = (
+            len(set(labels)) == len(labels) >= max(4, 0.7 * rounds * workers)
+            and min(rounds, workers) > 1
+        )
+        is_whole = all(
+            not _is_number(cell) or float(cell).is_integer() for pair in labels for cell in pair
+        )
+        return (0, 1, 2) if is_grid and is_whole else None
+    names = [name.lower() for name in table.header]
+    of_worker = [column for column, name in enumerate(names) if _WORKER.fullmatch(name)]
+    if len(of_worker) != 1:
+        return None
+    of_round = [column for column, name in enumerate(names) if _ROUND.fullmatch(name)]
+    of_time = sorted({*range(len(names))} - {*of_round, *of_worker})
+    if not of_round or len(of_time) != 1:
+        raise InputError("a long trace needs the columns round and worker, and one column of times")
+    return of_round[-1], of_worker[0], of_time[0]
+
+
+def _long_times(rows: list[Row], of_round: int, of_worker: int, of_time: int) -> np.ndarray:
+    def places(column: int) -> dict[str, int]:
+        labels = sorted({row.cells[column] for row in rows}, key=_natural_order)
+        return {label: place for place, label in enumerate(labels)}
+
+    rounds, workers = places(of_round), places(of_worker)
+    if len(rounds) * len(workers) > MAX_TRACE_CELLS:
+        raise InputError(f"the trace has more than {MAX_TRACE_CELLS:,} rounds times workers")
+    times = np.full((len(rounds), len(workers)), np.nan)
+    for row in rows:
+        round_label, worker = row.cells[of_round], row.cells[of_worker]
+        if not (round_label and worker):
+            raise InputError(f"line {row.line}: the round or the worker is missing")
+        if not np.isnan(times[rounds[round_label], workers[worker]]):
+            raise InputError(
+                f"line {row.line}: worker {quoted(worker)} has a second time "
+                f"in round {quoted(round_label)}"
+            )
+        times[rounds[round_label], workers[worker]] = _time(row, of_time)
+    return times
+
+
+def _natural_order(label: str) -> list[tuple[float, str]]:
+    """node2 before node10."""
+    pieces = [label] if _is_number(label) else re.findall(r"[0-9]+|[^0-9]+", label)
+    return [(float(piece) if _is_number(piece) else math.inf, piece) for piece in pieces]

@@ -1,0 +1,136 @@
+"""`check_order`: the loads of a task order, its coverage, and the stragglers that it tolerates."""
+
+import heapq
+from dataclasses import dataclass
+
+from gcverify.bitsets import positions_in
+from gcverify.budget import Budget, ProgressCallback
+from gcverify.codes.code import valid_claim
+from gcverify.codes.decoding import Verdict
+from gcverify.errors import Interrupted, Undecided
+from gcverify.orders.coverage import Coverage, Outcome, State
+from gcverify.orders.order import TaskOrder, holders_of_tasks
+
+_MOST_STATES = 3_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderCheckResult:
+    """What `check_order` proved, exactly. Workers and tasks count from 0."""
+
+    order: TaskOrder
+    verdict: Verdict
+    loads: tuple[int, ...]
+    """The length of each worker's list."""
+    coverage: tuple[int, ...]
+    """The number of workers that hold each task."""
+    claimed_stragglers: int | None
+    stragglers: int | None
+    """The most workers that may never reply. None if unknown, or if the target is out of reach."""
+    stragglers_at_least: int | None
+    stragglers_at_most: int | None
+    fatal_stragglers: tuple[int, ...]
+    """The fewest workers known whose loss puts the target out of reach."""
+    lost_tasks: tuple[int, ...]
+    """The tasks that no other worker holds."""
+    reason: str | None
+    """Why the tolerance is not known exactly. None if it is."""
+
+
+def check_order(
+    order: TaskOrder,
+    stragglers: int | None = None,
+    *,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> OrderCheckResult:
+    """Find how many workers may fail with the target still reached, and test a claim about it.
+
+    An order that cannot reach its target with every worker is refuted.
+
+    >>> check_order(TaskOrder([[0, 1], [1, 2], [2, 0]])).stragglers
+    1
+    """
+    claim = order.stragglers if stragglers is None else valid_claim(stragglers, order.workers)
+    budget = Budget(time_limit, progress)
+    budget.stage = "looking for the fewest fatal stragglers"
+    holders = holders_of_tasks(order)
+    to_lose = order.tasks - order.target + 1
+    fewest = sorted(map(len, holders))[to_lose - 1]
+    fatal = _greedy_fatal_set(order, holders, to_lose)
+    reason, interrupted = None, False
+    try:
+        if fewest < len(fatal):
+            fatal = _smallest_fatal_set(order, fatal, budget)
+            fewest = len(fatal)
+    except Undecided as stop:
+        reason = str(stop)
+    except KeyboardInterrupt:
+        reason, interrupted = f"interrupted while {budget.stage}", True
+    verdict: Verdict = "undecided"
+    if len(fatal) <= (claim or 0):
+        verdict = "refuted"
+    elif reason is None or (claim is not None and claim < fewest):
+        verdict = "holds"
+    result = OrderCheckResult(
+        order=order,
+        verdict=verdict,
+        loads=tuple(map(len, order.orders)),
+        coverage=tuple(map(len, holders)),
+        claimed_stragglers=claim,
+        stragglers=fewest - 1 if fatal and reason is None else None,
+        stragglers_at_least=fewest - 1 if fatal else None,
+        stragglers_at_most=len(fatal) - 1 if fatal else None,
+        fatal_stragglers=tuple(sorted(fatal)),
+        lost_tasks=tuple(task for task, workers in enumerate(holders) if workers <= fatal),
+        reason=reason,
+    )
+    if interrupted:
+        raise Interrupted(result)
+    return result
+
+
+def _greedy_fatal_set(order: TaskOrder, holders: list[set[int]], to_lose: int) -> set[int]:
+    """Again and again, lose the task that has the fewest holders left."""
+    left = list(map(len, holders))
+    queue = sorted(zip(left, range(order.tasks), strict=True))
+    fatal: set[int] = set()
+    while to_lose:
+        count, task = heapq.heappop(queue)
+        if count != left[task]:
+            continue
+        left[task], to_lose = -1, to_lose - 1
+        for worker in holders[task] - fatal:
+            fatal.add(worker)
+            for other in set(order.orders[worker]):
+                if left[other] > 0:
+                    left[other] -= 1
+                    heapq.heappush(queue, (left[other], other))
+    return fatal
+
+
+def _smallest_fatal_set(order: TaskOrder, known: set[int], budget: Budget) -> set[int]:
+    """A shortest path through the states, with each worker either whole or absent."""
+    coverage = Coverage(order)
+    absent_by_state = {coverage.start: 0}
+    for step, worker in enumerate(coverage.workers):
+        following: dict[State, int] = {}
+        for state, absent in absent_by_state.items():
+            budget.poll(step / len(coverage.workers))
+            successors = list(coverage.successors(step, state))
+            for successor, mask in (
+                (successors[0], absent | 1 << worker),
+                (successors[-1], absent),
+            ):
+                if mask.bit_count() >= len(known):
+                    continue
+                if successor is Outcome.WAITING:
+                    known = set(positions_in(mask))
+                elif not isinstance(successor, Outcome):
+                    following[successor] = min(
+                        following.get(successor, mask), mask, key=int.bit_count
+                    )
+            if len(following) > _MOST_STATES:
+                raise Undecided("the order has too many ways to lose its tasks to try them all")
+        absent_by_state = following
+    return known

@@ -1,0 +1,1 @@
+"""Anytime searches for seeds and task orders."""
