@@ -2,7 +2,6 @@
 
 import click
 
-from gcverify.cli.collective_options import undecided_as_result
 from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
 from gcverify.cli.progress import progress_display
 from gcverify.formats.files import display_name
@@ -48,7 +47,7 @@ def export(
 
     require_outputs([output, report])
     schedule = builtin_schedule(name, ranks, root=root)
-    with undecided_as_result("export", as_json, report), progress_display() as progress:
+    with progress_display() as progress:
         write_schedule(schedule, output, time_limit=time_limit, progress=progress)
     headline = f"wrote {schedule.name} on {counted(ranks, 'rank')} to {display_name(output)}"
     document = headed("export", "done", name=schedule.name, p=ranks, root=root, output=output)

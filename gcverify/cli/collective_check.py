@@ -2,13 +2,21 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 
 import click
 
-from gcverify.cli.collective_options import countdown, undecided_as_result
-from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
+from gcverify.cli.collective_options import countdown
+from gcverify.cli.output import (
+    deliver,
+    output_options,
+    require_outputs,
+    time_limit_option,
+    until_interrupted,
+)
 from gcverify.cli.progress import progress_display
-from gcverify.errors import InputError, Interrupted, quoted
+from gcverify.errors import InputError, quoted
 from gcverify.formats.files import STANDARD_INPUT, display_name
 
 
@@ -58,36 +66,33 @@ def check(
             f"{display_name(target)}: no file or built-in schedule has this name; "
             + advice_on(target)
         )
+    if built_in and counts is None:
+        raise InputError("a built-in schedule needs -p, as in -p 8 or -p 2..64")
+    check_it: Callable[..., ScheduleResult | ScheduleRangeResult]
     result: ScheduleResult | ScheduleRangeResult
-    interrupted = False
-    with undecided_as_result("check", as_json, report), progress_display() as progress:
-        try:
-            if not built_in:
-                schedule = read_schedule(
-                    target,
-                    root=root,
-                    collective=collective,
-                    in_place=in_place,
-                    time_limit=left(),
-                    progress=progress,
+    with progress_display() as progress:
+        if built_in and isinstance(counts, list):
+            check_it = partial(check_schedule_range, target, counts, root=root or 0)
+        elif built_in and isinstance(counts, int):
+            check_it = partial(check_schedule, builtin_schedule(target, counts, root=root or 0))
+        else:
+            schedule = read_schedule(
+                target,
+                root=root,
+                collective=collective,
+                in_place=in_place,
+                time_limit=left(),
+                progress=progress,
+            )
+            if counts not in (None, schedule.ranks, [schedule.ranks]):
+                raise InputError(
+                    f"{display_name(target)}: the file is for p = {schedule.ranks} only, "
+                    f"but -p is {ranks}"
                 )
-                if counts not in (None, schedule.ranks, [schedule.ranks]):
-                    raise InputError(
-                        f"{display_name(target)}: the file is for p = {schedule.ranks} only, "
-                        f"but -p is {ranks}"
-                    )
-                result = check_schedule(schedule, claim, time_limit=left(), progress=progress)
-            elif counts is None:
-                raise InputError("a built-in schedule needs -p, as in -p 8 or -p 2..64")
-            elif isinstance(counts, int):
-                schedule = builtin_schedule(target, counts, root=root or 0)
-                result = check_schedule(schedule, claim, time_limit=left(), progress=progress)
-            else:
-                result = check_schedule_range(
-                    target, counts, claim, root=root or 0, time_limit=left(), progress=progress
-                )
-        except Interrupted as stop:
-            result, interrupted = stop.result, True
+            check_it = partial(check_schedule, schedule)
+        result, interrupted = until_interrupted(
+            check_it, claim, time_limit=left(), progress=progress
+        )
     document = (
         schedule_document(result) if isinstance(result, ScheduleResult) else range_document(result)
     )

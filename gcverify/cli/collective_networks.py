@@ -8,7 +8,6 @@ from gcverify.cli.collective_options import (
     countdown,
     network_options,
     plot_option,
-    undecided_as_result,
 )
 from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
 from gcverify.cli.progress import progress_display
@@ -56,7 +55,7 @@ def fit(
         plot_format(plot)
     left = countdown(time_limit)
     timings = read_timings(file, time_unit=time_unit)
-    with undecided_as_result("fit", as_json, report), progress_display() as progress, naming(file):
+    with progress_display() as progress, naming(file):
         result = fit_network(
             timings, ranks, algorithm=algorithm, time_limit=left(), progress=progress
         )
@@ -102,7 +101,7 @@ def best(
     if plot is not None:
         plot_format(plot)
     network = chosen_network(alpha, beta, gamma, network_file)
-    with undecided_as_result("best", as_json, report), progress_display() as progress:
+    with progress_display() as progress:
         ranking = rank_collective(
             collective, ranks, size, network, time_limit=time_limit, progress=progress
         )

@@ -1,16 +1,14 @@
 """Options and plumbing for the commands that deal with networks."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 from gcverify.budget import Budget
-from gcverify.cli.output import Command, deliver
-from gcverify.errors import InputError, Undecided, quoted
-from gcverify.reporting.summary import Summary
+from gcverify.cli.output import Command
+from gcverify.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from gcverify.collectives.network import Network
@@ -70,15 +68,3 @@ def countdown(time_limit: float | None) -> Callable[[], float]:
     """The seconds left, for a command that makes several calls within one limit."""
     budget = Budget(time_limit)
     return lambda: budget.remaining
-
-
-@contextmanager
-def undecided_as_result(command: str, as_json: bool, report: str | None) -> Iterator[None]:
-    """Running out of time before there is any result still prints one."""
-    from gcverify.formats.collective_results import headed
-
-    try:
-        yield
-    except Undecided as stop:
-        document = headed(command, "undecided", counterexample=None, reason=str(stop))
-        deliver(Summary("undecided", str(stop)), document, as_json, report)
