@@ -10,11 +10,12 @@ from gcverify.formats.timing_lines import NUMBER, Line, point
 _TITLE = re.compile(r"#\s*Collective test starting:\s*(\w+?)_perf")
 _RANK = re.compile(r"#\s*Rank\s+([0-9]{1,9})\s(?:\s*Group\s+([0-9]{1,9}))?")
 _ROW_START = re.compile(r"[0-9]+\s+[0-9]+\s")
+_NEEDED = {"size", "time", "algbw", "busbw"}
 _ROUNDING = 0.005  # Bandwidths are printed with two decimals.
 
 
 def is_nccl_header(text: str) -> bool:
-    return text.startswith("#") and {"size", "time", "algbw", "busbw"} <= set(text[1:].split())
+    return text.startswith("#") and set(text[1:].split()) >= _NEEDED
 
 
 def parse_nccl(lines: list[Line]) -> Timings:
@@ -28,8 +29,8 @@ def parse_nccl(lines: list[Line]) -> Timings:
             raise line.error("a different benchmark starts here; give one benchmark a file")
         if not _ROW_START.match(line.text):
             continue
-        row = dict(reversed(list(zip(columns, cells, strict=False))))
-        if not all(NUMBER.fullmatch(row.get(name, "")) for name in ("time", "algbw", "busbw")):
+        row = _named_cells(columns, cells)
+        if not all(NUMBER.fullmatch(row.get(name, "")) for name in _NEEDED):
             broken.append(line.number)
         elif float(row["size"]) or float(row["time"]):
             points.append(point(line, row["size"], row["time"], "us"))
@@ -58,6 +59,15 @@ def parse_nccl(lines: list[Line]) -> Timings:
         )
     likely = _likely_ranks(collective, ratio)
     return Timings(tuple(points), collective, ranks, False, likely, "nccl-tests", tuple(notes))
+
+
+def _named_cells(columns: list[str], cells: list[str]) -> dict[str, str]:
+    """The first cell under each name, or nothing if cells are missing and could be misread."""
+    if "redop" in columns[: len(cells)] and NUMBER.fullmatch(cells[at := columns.index("redop")]):
+        cells = [*cells[:at], "none", *cells[at:]]  # The column was left blank.
+    if len(cells) < len(columns):
+        return {}
+    return dict(reversed(list(zip(columns, cells, strict=False))))
 
 
 def _listed_ranks(lines: list[Line]) -> int | None:
