@@ -24,6 +24,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.check
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.delay
+	$(BIN)/python -m benchmarks.collectives
 
 clean:
 	rm -rf .venv build

@@ -25,6 +25,21 @@ if TYPE_CHECKING:
         reed_solomon_code,
     )
     from gcverify.codes.decoding import Decoding, decode
+    from gcverify.collectives.catalogue import builtin_schedule, builtin_schedule_names
+    from gcverify.collectives.checking import check_schedule, check_schedule_range
+    from gcverify.collectives.cost import CollectiveCost, LinkConflicts
+    from gcverify.collectives.faults import ScheduleFault
+    from gcverify.collectives.fitting import NetworkFit, Timings, fit_network
+    from gcverify.collectives.msccl.program import MscclProgram
+    from gcverify.collectives.network import Network
+    from gcverify.collectives.ranking import (
+        CollectiveRanking,
+        Crossover,
+        TimedAlgorithm,
+        rank_collective,
+    )
+    from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
+    from gcverify.collectives.schedule import Message, Schedule
     from gcverify.delay.evaluation import evaluate_delay
     from gcverify.delay.formulas import (
         delay_formula,
@@ -38,31 +53,53 @@ if TYPE_CHECKING:
     from gcverify.delay.sweeps import sweep_delay
     from gcverify.errors import InputError, Interrupted, Undecided
     from gcverify.formats.code_file import write_code
+    from gcverify.formats.network_file import read_network, write_network
     from gcverify.formats.order_file import write_order
+    from gcverify.formats.schedule_file import read_schedule, write_schedule
     from gcverify.formats.schemes import read_code, read_order
+    from gcverify.formats.timings_file import read_timings
     from gcverify.formats.trace_file import read_trace
     from gcverify.orders.checking import OrderCheckResult, check_order
     from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
     from gcverify.reporting.delay_plots import plot_delays, plot_sweeps
+    from gcverify.reporting.networks import plot_network_fit, plot_ranking
     from gcverify.reporting.reports import write_report
 
 __all__ = [
     "CheckResult",
+    "CollectiveCost",
+    "CollectiveRanking",
     "Counterexample",
+    "Crossover",
     "Cyclotomic",
     "Decoding",
     "Delay",
     "GradientCode",
     "InputError",
     "Interrupted",
+    "LinkConflicts",
+    "Message",
+    "MscclProgram",
+    "Network",
+    "NetworkFit",
     "OrderCheckResult",
     "Progress",
+    "Schedule",
+    "ScheduleFault",
+    "ScheduleRangeResult",
+    "ScheduleResult",
     "TaskOrder",
+    "TimedAlgorithm",
+    "Timings",
     "Trace",
     "Undecided",
     "Verification",
+    "builtin_schedule",
+    "builtin_schedule_names",
     "check",
     "check_order",
+    "check_schedule",
+    "check_schedule_range",
     "circulant_code",
     "cyclic_code",
     "cyclic_mds_code",
@@ -71,13 +108,20 @@ __all__ = [
     "delay_formula",
     "direct_sum",
     "evaluate_delay",
+    "fit_network",
     "fractional_code",
     "odd_cycle_code",
     "parse_number",
     "plot_delays",
+    "plot_network_fit",
+    "plot_ranking",
     "plot_sweeps",
+    "rank_collective",
     "read_code",
+    "read_network",
     "read_order",
+    "read_schedule",
+    "read_timings",
     "read_trace",
     "reed_solomon_code",
     "repeat_code",
@@ -90,8 +134,10 @@ __all__ = [
     "worst_case_limit",
     "write_certificate",
     "write_code",
+    "write_network",
     "write_order",
     "write_report",
+    "write_schedule",
 ]
 
 _NAMES_BY_MODULE = {
@@ -112,6 +158,16 @@ _NAMES_BY_MODULE = {
         "reed_solomon_code",
     ),
     "codes.decoding": ("Decoding", "decode"),
+    "collectives.catalogue": ("builtin_schedule", "builtin_schedule_names"),
+    "collectives.checking": ("check_schedule", "check_schedule_range"),
+    "collectives.cost": ("CollectiveCost", "LinkConflicts"),
+    "collectives.faults": ("ScheduleFault",),
+    "collectives.fitting": ("NetworkFit", "Timings", "fit_network"),
+    "collectives.msccl.program": ("MscclProgram",),
+    "collectives.network": ("Network",),
+    "collectives.ranking": ("CollectiveRanking", "Crossover", "TimedAlgorithm", "rank_collective"),
+    "collectives.results": ("ScheduleRangeResult", "ScheduleResult"),
+    "collectives.schedule": ("Message", "Schedule"),
     "delay.evaluation": ("evaluate_delay",),
     "delay.formulas": (
         "delay_formula",
@@ -125,12 +181,16 @@ _NAMES_BY_MODULE = {
     "delay.sweeps": ("sweep_delay",),
     "errors": ("InputError", "Interrupted", "Undecided"),
     "formats.code_file": ("write_code",),
+    "formats.network_file": ("read_network", "write_network"),
     "formats.order_file": ("write_order",),
+    "formats.schedule_file": ("read_schedule", "write_schedule"),
     "formats.schemes": ("read_code", "read_order"),
+    "formats.timings_file": ("read_timings",),
     "formats.trace_file": ("read_trace",),
     "orders.checking": ("OrderCheckResult", "check_order"),
     "orders.order": ("TaskOrder", "cyclic_order", "staircase_order"),
     "reporting.delay_plots": ("plot_delays", "plot_sweeps"),
+    "reporting.networks": ("plot_network_fit", "plot_ranking"),
     "reporting.reports": ("write_report",),
 }
 

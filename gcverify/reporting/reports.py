@@ -7,13 +7,14 @@ from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath, write_text
 from gcverify.orders.checking import OrderCheckResult
 from gcverify.reporting.codes import check_summary, decoding_summary, verification_summary
+from gcverify.reporting.collective_reports import CollectiveResult, collective_summary
 from gcverify.reporting.delays import delay_summary
 from gcverify.reporting.orders import order_summary
 from gcverify.reporting.summary import markdown
 
 
 def write_report(
-    result: CheckResult | OrderCheckResult | Decoding | Verification | Delay,
+    result: CheckResult | OrderCheckResult | Decoding | Verification | Delay | CollectiveResult,
     path: FilePath,
     *,
     name: str | None = None,
@@ -25,6 +26,8 @@ def write_report(
         summary = order_summary(name or "the order", result)
     elif isinstance(result, Delay):
         summary = delay_summary([(name or "the scheme", result)])
+    elif isinstance(result, CollectiveResult):
+        summary = collective_summary(name, result)
     elif isinstance(result, Decoding):
         summary = decoding_summary(name or "the code", result)
     else:
