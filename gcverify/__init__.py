@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gcverify.algebra.grammar import parse_number
     from gcverify.algebra.number import Cyclotomic
+    from gcverify.atlas.best import best_code
+    from gcverify.atlas.entries import AtlasEntry, atlas_entry
     from gcverify.budget import Progress
     from gcverify.certificates.verification import Verification, verify_certificate
     from gcverify.certificates.writing import write_certificate
@@ -64,8 +66,11 @@ if TYPE_CHECKING:
     from gcverify.reporting.delay_plots import plot_delays, plot_sweeps
     from gcverify.reporting.networks import plot_network_fit, plot_ranking
     from gcverify.reporting.reports import write_report
+    from gcverify.search.seeds.result import ScoredSeed, SeedResult
+    from gcverify.search.seeds.search import search_seed
 
 __all__ = [
+    "AtlasEntry",
     "CheckResult",
     "CollectiveCost",
     "CollectiveRanking",
@@ -88,12 +93,16 @@ __all__ = [
     "ScheduleFault",
     "ScheduleRangeResult",
     "ScheduleResult",
+    "ScoredSeed",
+    "SeedResult",
     "TaskOrder",
     "TimedAlgorithm",
     "Timings",
     "Trace",
     "Undecided",
     "Verification",
+    "atlas_entry",
+    "best_code",
     "builtin_schedule",
     "builtin_schedule_names",
     "check",
@@ -127,6 +136,7 @@ __all__ = [
     "repeat_code",
     "repetition_formula",
     "repetition_limit",
+    "search_seed",
     "staircase_order",
     "sweep_delay",
     "verify_certificate",
@@ -143,6 +153,8 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "algebra.grammar": ("parse_number",),
     "algebra.number": ("Cyclotomic",),
+    "atlas.best": ("best_code",),
+    "atlas.entries": ("AtlasEntry", "atlas_entry"),
     "budget": ("Progress",),
     "certificates.verification": ("Verification", "verify_certificate"),
     "certificates.writing": ("write_certificate",),
@@ -192,6 +204,8 @@ _NAMES_BY_MODULE = {
     "reporting.delay_plots": ("plot_delays", "plot_sweeps"),
     "reporting.networks": ("plot_network_fit", "plot_ranking"),
     "reporting.reports": ("write_report",),
+    "search.seeds.result": ("ScoredSeed", "SeedResult"),
+    "search.seeds.search": ("search_seed",),
 }
 
 if not TYPE_CHECKING:  # Type checkers would take any misspelt name for a lazy one.

@@ -148,6 +148,20 @@ def circulant(
     return _widened(gcverify.circulant_code(workers, stragglers, **limits), parts)
 
 
+@_construction("best")
+@_classical_options
+def best(
+    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
+) -> "GradientCode":
+    """The best code known, from the atlas of seeds."""
+    from gcverify.atlas.best import missing_core_advice
+
+    code = gcverify.best_code(workers, stragglers, parts=parts, real=real)
+    if advice := missing_core_advice(workers, stragglers, real):
+        click.echo(f"Note: a classical core was used, since {advice}", err=True)
+    return code
+
+
 @_construction("odd-cycle")
 @_workers
 def odd_cycle(workers: int, **_: object) -> "GradientCode":

@@ -24,6 +24,12 @@ def repeat_code(code: GradientCode, copies: int, *, widen: int = 1) -> GradientC
     return rearranged(code, [row * widen for row in grid] * copies, claim)
 
 
+def beside_blocks(core: GradientCode, load: int, workers: int) -> GradientCode:
+    """A square seed, followed by as many all-ones blocks of its load as make up `workers`."""
+    block = GradientCode([[1] * load] * load, stragglers=load - 1)
+    return direct_sum([core, *[block] * ((workers - core.workers) // load)])
+
+
 def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
     """The codes down the diagonal. If each has a claim, the sum claims the least of them."""
     blocks = list(codes)

@@ -23,7 +23,7 @@ def fractional_code(workers: int, stragglers: int, *, parts: int | None = None) 
     From Tandon, Lei, Dimakis and Karampatziakis, "Gradient Coding: Avoiding Stragglers in
     Distributed Learning". There are as many parts as workers unless `parts` is given.
     """
-    n, s, k = _valid_sizes(workers, stragglers, parts)
+    n, s, k = valid_sizes(workers, stragglers, parts)
     blocks, left_over = divmod(n, s + 1)
     if left_over:
         raise InputError(
@@ -50,7 +50,7 @@ def cyclic_code(
     zero. Draws are repeated until one passes `check`. Past C(n+1, s+1) = 200,000,000 the
     draw is not checked, but comes from a range so wide that it fails with chance below 2^-64.
     """
-    n, s, _ = _valid_sizes(workers, stragglers, None)
+    n, s, _ = valid_sizes(workers, stragglers, None)
     patterns = math.comb(n, s)
     is_verified = cyclic_code_is_verified(n, s)
     # A pattern fails on the zeros of a non-zero polynomial of degree below n·s (Schwartz-Zippel).
@@ -91,7 +91,7 @@ def cyclic_mds_code(
     From Raviv, Tamo, Tandon and Dimakis, "Gradient Coding from Cyclic MDS Codes and Expander
     Graphs". The powers are 1..s, or, for `real` entries, those centred on n/2.
     """
-    n, s, _ = _valid_sizes(workers, stragglers, None)
+    n, s, _ = valid_sizes(workers, stragglers, None)
     if real and s and (n + s) % 2 == 0:
         raise InputError(f"a real cyclic MDS code needs n + s to be odd, but it is {n + s}")
     field = cyclotomic_field(n)
@@ -126,7 +126,7 @@ def reed_solomon_code(
     """
     if (stragglers is None) == (load is None):
         raise InputError("a Reed-Solomon code needs either the stragglers or the load")
-    n, s, k = _valid_sizes(workers, stragglers or 0, parts)
+    n, s, k = valid_sizes(workers, stragglers or 0, parts)
     longer = 0
     if load is not None:
         holders, longer = divmod(n * require_integer("the load", load, 1, k), k)
@@ -151,7 +151,7 @@ def circulant_code(
     progress: ProgressCallback | None = None,
 ) -> GradientCode:
     """The Reed-Solomon code with part j on workers j..j+s. It always needs n − s replies."""
-    n, s, _ = _valid_sizes(workers, stragglers, None)
+    n, s, _ = valid_sizes(workers, stragglers, None)
     column = _reed_solomon_column(n, s + 1, n, Budget(time_limit, progress))
     return GradientCode(zip(*(_rotated(column, j) for j in range(n)), strict=True), stragglers=s)
 
@@ -161,7 +161,7 @@ def odd_cycle_code(workers: int) -> GradientCode:
 
     Theorem 3 of Lee, Tjuawinata and Kiah, "Reducing the Average Delay in Gradient Coding".
     """
-    n, _, _ = _valid_sizes(workers, 0, None)
+    n, _, _ = valid_sizes(workers, 0, None)
     if n < 3 or n % 2 == 0:
         raise InputError(f"an odd-cycle code needs an odd number of workers, 3 or more, not {n}")
     rows = [[0] * n for _ in range(n)]
@@ -172,7 +172,16 @@ def odd_cycle_code(workers: int) -> GradientCode:
     return GradientCode(rows, stragglers=1)
 
 
-def _valid_sizes(workers: int, stragglers: int, parts: int | None) -> tuple[int, int, int]:
+def rank_two_code(workers: int, load: int) -> GradientCode:
+    """A seed that any two different rows decode. `workers − load` must divide `workers`."""
+    zeros = workers - load
+    rows = [
+        [part // zeros - worker // zeros for part in range(workers)] for worker in range(workers)
+    ]
+    return GradientCode(rows, stragglers=load - 1)
+
+
+def valid_sizes(workers: int, stragglers: int, parts: int | None) -> tuple[int, int, int]:
     n = require_integer("the number of workers", workers, 1, MAX_SIDE)
     s = require_integer(f"the number of stragglers among {n} workers", stragglers, 0, n - 1)
     k = n if parts is None else require_integer("the number of parts", parts, 1, MAX_SIDE)

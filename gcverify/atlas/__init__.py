@@ -1,0 +1,1 @@
+"""The best seeds known, and the codes made from them."""

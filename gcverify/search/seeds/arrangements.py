@@ -1,0 +1,113 @@
+"""Arrangements of hyperplanes: the fields that they live in, and the seeds that they stand for."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from flint import nmod_poly
+
+from gcverify.algebra.elimination import solve
+from gcverify.algebra.field import ZERO, cyclotomic_field
+from gcverify.algebra.grammar import parse_number
+from gcverify.algebra.number import Cyclotomic, unwrap, wrap
+from gcverify.budget import Budget
+from gcverify.codes.analysis.kernels import Integers
+from gcverify.codes.code import GradientCode
+from gcverify.search.seeds.walk_kernel import PRIME
+
+
+@dataclass(frozen=True)
+class Ring:
+    """The integers with θ adjoined, where θ² = trace·θ + constant."""
+
+    theta: Cyclotomic
+    trace: int
+    constant: int
+
+    @property
+    def settings(self) -> tuple[int, int, int]:
+        """As the kernel takes it: a residue for θ, then its equation."""
+        roots = nmod_poly([-self.constant, -self.trace, 1], PRIME).roots()
+        return min(int(root) for root, _ in roots), self.trace, self.constant
+
+
+INTEGERS = Ring(Cyclotomic(0), 0, 0)
+EISENSTEIN = Ring(parse_number("w3"), -1, -1)
+GAUSSIAN = Ring(parse_number("i"), 0, -1)
+GOLDEN = Ring(parse_number("(1 + sqrt(5))/2"), 1, 1)
+
+
+def irrational_rings(real: bool) -> list[Ring]:
+    return [GOLDEN] if real else [EISENSTEIN, GAUSSIAN, GOLDEN]
+
+
+@dataclass(frozen=True, eq=False)
+class Arrangement:
+    """A seed as the walk found it."""
+
+    ring: Ring
+    planes: Integers
+    parts: Integers
+    """For each part, the planes through its point, as a mask."""
+    cost: float
+
+    @property
+    def rank(self) -> int:
+        return int(self.planes.shape[1]) // 2
+
+
+def seed_of(arrangement: Arrangement, budget: Budget) -> GradientCode | None:
+    """Each plane's equation at each point. None if a point exists only modulo the prime."""
+    theta, rank = arrangement.ring.theta, arrangement.rank
+    field = cyclotomic_field(theta.order)
+    planes = [
+        [unwrap(u + v * theta) for u, v in plane[:-1].reshape(-1, 2).tolist()]
+        for plane in arrangement.planes
+    ]
+    # The offset moves to the right-hand side, in the last column.
+    equations = [
+        {axis: value for axis, value in enumerate([*plane[1:], -plane[0]]) if value}
+        for plane in planes
+    ]
+    columns = {}
+    for mask in set(arrangement.parts.tolist()):
+        point = solve(
+            field, [row for i, row in enumerate(equations) if mask >> i & 1], rank - 1, budget
+        )
+        if point is None:
+            return None
+        values = (
+            plane[0] + sum((plane[axis + 1] * x for axis, x in point.items()), ZERO)
+            for plane in planes
+        )
+        columns[mask] = [wrap(value % field.modulus, field.order) for value in values]
+    parts = sorted(
+        arrangement.parts.tolist(), key=lambda mask: [not value for value in columns[mask]]
+    )
+    rows = [
+        _primitive([columns[mask][index] for mask in parts])
+        for index, workers in enumerate(arrangement.planes[:, -1].tolist())
+        for _ in range(workers)
+    ]
+    return GradientCode(rows)
+
+
+def beside_a_block(planes: Integers, workers: int) -> Integers:
+    """The planes of the direct sum with an all-ones block, which takes one more dimension."""
+    extended = np.hstack([planes[:, :-1], -planes[:, :2], planes[:, -1:]])
+    block = np.zeros_like(extended[:1])
+    block[0, -3], block[0, -1] = 1, workers
+    return np.vstack([extended, block])
+
+
+def _primitive(row: list[Cyclotomic]) -> list[Cyclotomic]:
+    """Rows can be scaled freely, so they are given coprime integer coefficients."""
+    leading = next((entry for entry in row if entry), Cyclotomic(1))
+    if all((entry / leading).order == 1 for entry in row):
+        row = [entry / leading for entry in row]
+    values = [value for entry in row for value in entry.coefficients if value] or [Fraction(1)]
+    scale = Fraction(
+        math.lcm(*(v.denominator for v in values)), math.gcd(*(v.numerator for v in values))
+    )
+    return [entry * (scale if sum(values) >= 0 else -scale) for entry in row]

@@ -1,0 +1,226 @@
+"""Chooses where the next walks start, and keeps the best arrangements that they find."""
+
+import math
+import random
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from gcverify.codes.analysis.kernels import Integers
+from gcverify.delay.distributions import Floats
+from gcverify.search.seeds import walk_kernel as kernel
+from gcverify.search.seeds.arrangements import (
+    INTEGERS,
+    Arrangement,
+    Ring,
+    beside_a_block,
+    irrational_rings,
+)
+
+STEPS_PER_UNIT = 300_000_000
+_STEPS_PER_CALL = 100_000_000
+_STEPS_PER_RUNG = 4_000_000
+_TRIES_PER_RUNG = 12
+_ELITE_SIZE = 12
+_HIGHEST_RANK = 10
+
+Outcome = tuple[Arrangement | None, float]
+"""The best seed of a walk, and the units of work that it took."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """One walk. No setting suits every cell, so each walk draws its own."""
+
+    workers: int
+    zeros: int
+    costs: Floats
+    ring: Ring
+    rank: int
+    height: int
+    excursion: int
+    temperature: float
+    spread: float
+    seed: int
+    steps: int
+    start: Integers | None = None
+    shortfall: float = 0.0
+    """How much the start's linear program has to rise."""
+
+
+class Walks:
+    """The walks for seeds of one size. `weights` has the cost of an undecodable set by size."""
+
+    def __init__(self, workers: int, load: int, weights: Sequence[Fraction], real: bool) -> None:
+        self.workers, self._load = workers, load
+        self._zeros = workers - load
+        self._costs = _subset_costs(workers, weights)
+        self._irrational = irrational_rings(real)
+        self._ranks = range(
+            max(3, -(-workers // load)),
+            max(4, min(self._zeros + 2, workers.bit_length() + 3, _HIGHEST_RANK)),
+        )
+        self.elite: list[Arrangement] = []
+
+    def keep(self, found: Arrangement) -> None:
+        """One for each cost and ring, and a few of each rank, so that the starts stay varied."""
+        best: dict[object, Arrangement] = {}
+        for each in sorted([*self.elite, found], key=lambda each: each.cost):
+            if sum(other.rank == each.rank for other in best.values()) < _ELITE_SIZE // 2:
+                best.setdefault((round(each.cost, 7), each.ring, each.rank), each)
+        self.elite = list(best.values())[:_ELITE_SIZE]
+
+    def next_walk(
+        self,
+        draw: random.Random,
+        units: float,
+        stopped: threading.Event,
+        smaller: "Walks | None" = None,
+    ) -> Callable[[], Outcome]:
+        """`smaller` has the seeds with one block fewer."""
+        plan = _Plan(
+            self.workers,
+            self._zeros,
+            self._costs,
+            ring=INTEGERS if draw.random() < 0.8 else draw.choice(self._irrational),
+            rank=draw.choice(self._ranks),
+            height=draw.choice([2, 3, 4, 4, 8]) + draw.choice([0, self.workers // self._zeros]),
+            excursion=draw.choice([5, 20, 20, 80]),
+            temperature=draw.choice([0.003, 0.01, 0.03, 0.1]),
+            spread=draw.choice([0.015, 0.05, 0.05, 0.2]),
+            seed=draw.getrandbits(63) | 1,
+            steps=min(_STEPS_PER_CALL, int(units * STEPS_PER_UNIT)),
+        )
+        source = (
+            smaller
+            if smaller and smaller.elite and (not self.elite or draw.random() < 0.3)
+            else self
+        )
+        if source.elite:
+            parent = source.elite[int(len(source.elite) * draw.random() ** 2.5)]
+            rank = parent.rank + (source is not self)
+            if source is not self or draw.random() < 0.6:
+                planes = parent.planes
+                planes = planes if source is self else beside_a_block(planes, self._load)
+                ring = plan.ring if parent.ring is INTEGERS else parent.ring
+                height = max(plan.height, int(np.abs(planes[:, :-1]).max()) - 1)
+                plan = replace(
+                    plan,
+                    ring=ring,
+                    rank=rank + (rank + 1 in self._ranks and draw.random() < 0.15),
+                    height=height,
+                    start=planes,
+                )
+                return partial(_walk, plan)
+            if draw.random() < 0.8:
+                plan = replace(plan, rank=max(self._ranks[0], rank - draw.choice([0, 0, 0, 1, 1])))
+        rungs = self.workers // self._zeros
+        if rungs >= 3 and draw.random() < 0.7:
+            first = self.workers - self._zeros * (rungs - draw.randint(2, min(3, rungs - 1)))
+            rank = min(plan.rank, draw.choice([3, 3, 4, plan.rank]))
+            return partial(
+                _climb, replace(plan, rank=rank, height=plan.height + rungs), first, stopped
+            )
+        return partial(_walk, plan)
+
+
+def _subset_costs(workers: int, weights: Sequence[Fraction]) -> Floats:
+    """The cost of all non-empty subsets of so many workers, in units of the cost of all singles."""
+    unit = weights[1] * workers or sum(weights[1:])
+    shares = [weight / unit for weight in weights]
+    return np.array(
+        [
+            sum(float(shares[m] * math.comb(size, m)) for m in range(1, min(size + 1, len(shares))))
+            for size in range(workers + 1)
+        ],
+        np.float64,
+    )
+
+
+def _walk(plan: _Plan) -> Outcome:
+    planes = np.zeros((kernel.ARRANGEMENTS, kernel.MOST_PLANES, 2 * plan.rank + 1), np.int64)
+    counts = np.zeros(kernel.ARRANGEMENTS, np.int64)
+    values = np.array([np.inf, np.inf, plan.shortfall, plan.shortfall])
+    if plan.start is None:
+        axes = np.arange(plan.rank - 1)
+        planes[kernel.HERE, axes, 2 * axes + 2] = 1
+        counts[kernel.HERE], values[kernel.HERE_SHORTFALL] = (
+            len(axes),
+            plan.workers / plan.zeros - 1,
+        )
+    else:
+        count, width = plan.start.shape
+        for place in (kernel.HOME, kernel.HERE):
+            planes[place, :count, : width - 1] = plan.start[:, :-1]
+            planes[place, :count, -1], counts[place] = plan.start[:, -1], count
+    room = max(
+        plan.workers * (plan.rank - 1) // plan.zeros + plan.rank + 2, counts[kernel.HOME] + 2
+    )
+    settings = [
+        plan.workers,
+        plan.zeros,
+        plan.height,
+        *plan.ring.settings,
+        plan.excursion,
+        min(room, plan.workers + 2),
+    ]
+    parts, random_state = np.zeros(plan.workers, np.int64), np.array([plan.seed], np.uint64)
+    kernel.walk(
+        planes,
+        counts,
+        values,
+        parts,
+        np.array(settings),
+        plan.costs,
+        plan.temperature,
+        plan.spread,
+        random_state,
+        plan.steps,
+    )
+    best, units = planes[kernel.BEST, : counts[kernel.BEST]].copy(), plan.steps / STEPS_PER_UNIT
+    if not len(best):
+        return None, units
+    used = np.flatnonzero(best[:, -1])
+    masks = ((parts[:, None] >> used & 1) << np.arange(len(used))).sum(axis=1)
+    ring = plan.ring if best[used, 1:-1:2].any() else INTEGERS
+    return Arrangement(ring, best[used], masks, float(values[kernel.BEST])), units
+
+
+def _climb(plan: _Plan, workers: int, stopped: threading.Event) -> Outcome:
+    """Seeds of many planes are rarely met by chance, but can grow a pencil at a time."""
+    spent, start, found = 0.0, None, None
+    for size in range(workers, plan.workers + 1, plan.zeros):
+        costs = plan.costs
+        if size < plan.workers:
+            costs = _subset_costs(
+                size, [Fraction(1, math.comb(size, m)) for m in range(plan.zeros + 1)]
+            )
+        steps = _STEPS_PER_RUNG * (3 if start is None else 1)
+        for attempt in range(_TRIES_PER_RUNG):
+            if stopped.is_set():
+                return None, spent
+            seed = plan.seed ^ 2 * (size * _TRIES_PER_RUNG + attempt)
+            height = min(plan.height, 2 + size // plan.zeros + attempt)
+            rung = replace(
+                plan,
+                workers=size,
+                costs=costs,
+                seed=seed,
+                steps=steps,
+                start=start,
+                shortfall=1.0,
+                height=height,
+                excursion=2,
+            )
+            found, units = _walk(rung)
+            spent += units
+            if found is not None:
+                break
+        if found is None:
+            return None, spent
+        start = found.planes
+    return found, spent
