@@ -9,7 +9,15 @@ from tests.seed_search.test_search import OPTIMA
 
 CELLS = [(a, b) for a in range(1, 25) for b in range(1, a + 1) if math.gcd(a, b) == 1]
 RUNS = tomllib.loads((ROOT / "searches" / "atlas.toml").read_text())["runs"]
-REACHED = {(10, 7): 2.8195, (11, 6): 3.6684, (12, 7): 3.746, (13, 5): 5.0305, (13, 8): 3.1419, (21, 8): 5.4004, (21, 13): 4.0464}
+REACHED = {
+    (10, 7): 2.8195,
+    (11, 6): 3.6684,
+    (12, 7): 3.746,
+    (13, 5): 5.0305,
+    (13, 8): 3.1419,
+    (21, 8): 5.4004,
+    (21, 13): 4.0464,
+}
 
 
 @pytest.mark.parametrize(("a", "b"), CELLS)
@@ -29,7 +37,10 @@ def test_every_entry_is_verified_again(a, b):
 
 def test_the_reference_values():
     for cell, value in OPTIMA.items():
-        assert (gc.atlas_entry(*cell).status, str(gc.atlas_entry(*cell).exact)) == ("optimal", value)
+        assert (gc.atlas_entry(*cell).status, str(gc.atlas_entry(*cell).exact)) == (
+            "optimal",
+            value,
+        )
     for cell, value in REACHED.items():
         assert gc.atlas_entry(*cell).exact <= value + 5e-5
     assert gc.atlas_entry(6, 4) is gc.atlas_entry(25, 2) is None
@@ -42,14 +53,22 @@ def test_best_is_never_worse_than_the_classical_codes(n):
         assert (checked.workers, checked.stragglers, checked.optimal) == (n, s, True)
         rivals = [gc.reed_solomon_code(n, s), gc.cyclic_mds_code(n, s)]
         rivals += [gc.fractional_code(n, s)] if n % (s + 1) == 0 else []
-        assert all(checked.expected_replies <= gc.check(code, max_sets=0).expected_replies for code in rivals)
+        assert all(
+            checked.expected_replies <= gc.check(code, max_sets=0).expected_replies
+            for code in rivals
+        )
 
 
 @pytest.mark.parametrize(("n", "s"), [(1050, 399), (1000, 6), (1000, 36), (54, 49), (56, 49)])
 def test_best_at_scale(n, s):
     for real in (False, True):
         checked = gc.check(gc.best_code(n, s, real=real), max_sets=0)
-        assert (checked.workers, checked.parts, checked.stragglers, checked.optimal) == (n, n, s, True)
+        assert (checked.workers, checked.parts, checked.stragglers, checked.optimal) == (
+            n,
+            n,
+            s,
+            True,
+        )
 
 
 def test_the_command_names_the_search_for_a_missing_core(cli):

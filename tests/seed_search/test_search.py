@@ -43,14 +43,18 @@ def test_the_known_optima_are_found_and_proved(a, b):
     assert result.code.field_order == (3 if (a, b) == (7, 4) else 1)
 
 
-@pytest.mark.parametrize(("a", "b"), [(1, 1), (4, 1), (4, 4), (6, 3), (6, 4), (12, 9), (200, 8), (90, 89)])
+@pytest.mark.parametrize(
+    ("a", "b"), [(1, 1), (4, 1), (4, 4), (6, 3), (6, 4), (12, 9), (200, 8), (90, 89)]
+)
 def test_cells_that_a_formula_settles(a, b):
     result = gc.search_seed(a, b, work=0)
     assert (result.status, result.bound_source) == ("optimal", "formula")
     assert assert_is_its_seed(result, a, b).expected_replies == result.exact
 
 
-@pytest.mark.parametrize(("a", "b", "most"), [(13, 8, 3.142), (21, 8, 5.4005), (19, 17, 2.6), (64, 5, 30)])
+@pytest.mark.parametrize(
+    ("a", "b", "most"), [(13, 8, 3.142), (21, 8, 5.4005), (19, 17, 2.6), (64, 5, 30)]
+)
 def test_larger_cells(a, b, most):
     result = gc.search_seed(a, b, work=1.5)
     assert assert_is_its_seed(result, a, b).expected_replies == result.exact <= most
@@ -88,10 +92,26 @@ def test_no_time_still_gives_a_seed_or_is_undecided():
 
 
 def test_the_command(cli):
-    result = cli("search", "seed", "-a", 5, "-b", 2, "-o", "seed.json", "--confirm", "--report", "seed.md", "--json")
+    result = cli(
+        "search",
+        "seed",
+        "-a",
+        5,
+        "-b",
+        2,
+        "-o",
+        "seed.json",
+        "--confirm",
+        "--report",
+        "seed.md",
+        "--json",
+    )
     assert (result["objective"], result["exact"], result["lower_bound"]) == (3.4, "17/5", 3.4)
     assert (result["status"], result["bound_confirmed"]) == ("optimal", True)
-    assert [(each["name"], each["exact"]) for each in result["baselines"]] == [("MDS", "4"), ("Theorem 3", "19/5")]
+    assert [(each["name"], each["exact"]) for each in result["baselines"]] == [
+        ("MDS", "4"),
+        ("Theorem 3", "19/5"),
+    ]
     assert cli("check", "seed.json", "--json")["expected_replies"] == "17/5"
     assert "confirmed by CP-SAT" in Path("seed.md").read_text(encoding="utf-8")
 

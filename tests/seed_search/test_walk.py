@@ -38,7 +38,9 @@ def test_points_and_linear_program_match_plain_ones(seed):
     incidence = [[mask >> plane & 1 for plane in range(count)] for mask in maximal]
     expected = -optimize.linprog([-1] * count, incidence, [1] * found).fun
     weights, duals, random_state = np.zeros(count), np.zeros(found), np.array([seed + 1], np.uint64)
-    value, _ = kernel.solve_game(points[:found], count, np.zeros((count + 1, found + 1)), weights, duals, random_state)
+    value, _ = kernel.solve_game(
+        points[:found], count, np.zeros((count + 1, found + 1)), weights, duals, random_state
+    )
     assert [value, weights.sum(), duals.sum()] == pytest.approx([expected] * 3)
 
 

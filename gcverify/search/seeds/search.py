@@ -196,10 +196,12 @@ class _SeedSearch:
             self._is_confirmed = confirm_bound(self._objective, self._bound, self._search)
 
     def _consider(self, walks: Walks, found: Arrangement) -> None:
-        if (walks.elite and found.cost > walks.elite[0].cost + 1e-7) or (
-            (core := seed_of(found, self._search.budget)) and self._offer(core, self._search.budget)
-        ):
-            walks.keep(found)
+        """Only those that may be the best of their size are worth checking."""
+        if not walks.elite or found.cost <= walks.elite[0].cost + 1e-7:
+            core = seed_of(found, self._search.budget)
+            if core is None or not self._offer(core, self._search.budget):
+                return
+        walks.keep(found)
 
     def _offer(self, core: GradientCode, budget: Budget) -> bool:
         """Keep `core` if it is the best so far. False if it is no seed."""

@@ -1,0 +1,11 @@
+"""`gcverify search`."""
+
+import click
+
+from gcverify.cli.search_order import order
+from gcverify.cli.search_seed import search_seed
+
+
+@click.group(commands=[order, search_seed])
+def search() -> None:
+    """Search for better schemes than the published ones."""
