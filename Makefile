@@ -23,6 +23,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.check
+	$(BIN)/python -m benchmarks.seed_search
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.delay
 	$(BIN)/python -m benchmarks.collectives
 

@@ -3,7 +3,6 @@ import random
 from fractions import Fraction
 from itertools import combinations, combinations_with_replacement, permutations
 
-import networkx as nx
 import numpy as np
 import pytest
 
@@ -34,27 +33,24 @@ def replies(a, b):
     return Objective(a, b, None, Budget())
 
 
-def graph_of(support, a):
-    graph = nx.Graph(
-        (worker, a + part) for part, mask in enumerate(support) for worker in positions_in(mask)
-    )
-    nx.set_node_attributes(graph, {node: node < a for node in graph}, "is_worker")
-    return graph
-
-
 @pytest.mark.parametrize(
     ("a", "b", "classes"), [(6, 3, 7), (7, 3, 16), (7, 4, 16), (8, 3, 51), (8, 6, 7)]
 )
 def test_every_support_is_listed(a, b, classes):
-    distinct = []
+    # Each support is named by its least relabelling.
+    bits = 1 << np.array(list(permutations(range(a))))
+    names = set()
     for support in explored(replies(a, b), Fraction(99), closing=False).supports:
-        graph = graph_of(support, a)
-        assert {degree for _, degree in graph.degree} == {a - b}
-        if not any(
-            nx.vf2pp_is_isomorphic(graph, other, node_label="is_worker") for other in distinct
-        ):
-            distinct.append(graph)
-    assert len(distinct) == classes
+        matrix = np.array(support) >> np.arange(a)[:, None] & 1
+        assert {*matrix.sum(axis=0), *matrix.sum(axis=1)} == {a - b}
+        names.add(
+            int(
+                (np.sort(bits @ matrix).astype(np.uint64) << np.arange(a, dtype=np.uint64) * 8)
+                .sum(axis=1)
+                .min()
+            )
+        )
+    assert len(names) == classes
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -102,7 +98,7 @@ def test_the_kernel_matches_a_plain_enumeration(a, b):
             sum(m >> w & 1 for m in support) == zeros for w in range(a)
         ):
             least = {m for m in range(1 << a) if any(m & s == m for s in support)}
-            for count in range(3):
+            for count in range(4 if zeros == 2 else 3):
                 for extra in combinations(set(middle) - least, count):
                     families.add(
                         frozenset(

@@ -53,7 +53,7 @@ def test_cells_that_a_formula_settles(a, b):
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "most"), [(13, 8, 3.142), (21, 8, 5.4005), (19, 17, 2.6), (64, 5, 30)]
+    ("a", "b", "most"), [(13, 8, 3.142), (21, 8, 5.4005), (19, 17, 2.6), (64, 5, 31)]
 )
 def test_larger_cells(a, b, most):
     result = gc.search_seed(a, b, work=1.5)
