@@ -62,6 +62,8 @@ def check_schedule(
         fault = result.counterexample
         result = replace(result, correct=fault is None)
         if fault is None and formula and result.cost:
+            if not result.cost_is_tight:
+                raise Undecided("no one formula gives this cost: the critical path depends on n")
             fault = _claim_fault(formula, schedule.ranks, result.cost)
     except Undecided as stop:
         return replace(result, reason=str(stop))
@@ -110,7 +112,10 @@ def check_schedule_range(
         for count in counts:
             budget.stage = f"checking p = {count}"
             budget.poll()
-            schedule = build(count)
+            try:
+                schedule = build(count)
+            except InputError as error:
+                raise InputError(f"at p = {count}: {error}") from None
             if not isinstance(schedule, Schedule) or schedule.ranks != count:
                 raise InputError(f"at p = {count}, {name} gave no Schedule on that many ranks")
             cost = cost_of_rounds(packed_rounds(schedule), schedule.chunks, budget)

@@ -93,6 +93,8 @@ def fit_network(
         starts, length = float(cost.alpha), float(cost.beta)
         if timings.collective and collective_named(timings.collective) != assumed.collective:
             notes.append(f"the file seems to time {timings.collective}, not {assumed.collective}")
+        if timings.source == "osu" and not timings.collective:
+            notes.append(f"the file times single messages, not {assumed.collective}")
         if timings.likely_ranks not in (None, ranks):
             notes.append(f"the file's bus bandwidth suggests p = {timings.likely_ranks}")
         if cost.gamma:

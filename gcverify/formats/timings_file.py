@@ -1,14 +1,15 @@
 """Measured times: the printed output of nccl-tests or an OSU benchmark, or a table."""
 
 import re
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from gcverify.collectives.fitting import MAX_TIMINGS, Timings
 from gcverify.collectives.goals import find_collective
 from gcverify.errors import InputError, quoted
 from gcverify.formats.files import FilePath, naming, read_bytes
 from gcverify.formats.nccl_output import is_nccl_header, parse_nccl
-from gcverify.formats.tables import decode_text, parse_table
+from gcverify.formats.tables import TextTable, decode_text, parse_table
+from gcverify.formats.timing_header import Header, mentions_a_quantity, parse_header
 from gcverify.formats.timing_lines import NUMBER, SECONDS_IN, Line, point, time_unit_in
 
 MAX_BYTES = 32 << 20
@@ -18,12 +19,8 @@ _LONGEST_LINE = 2_000
 _DECORATION = re.compile(r"^(?:\[\d+,\d+\]<std(?:out|err)>:|\s*\d+: )|\x1b\[[0-9;]*m")
 _OSU_TITLE = re.compile(r"#\s*OSU\s+\S+\s+(.*?)\s*\bTest\b")
 _OSU_SIZES_PER_RANK = ("scatter", "gather", "allgather", "all-to-all")
-_SIZE_WORD = re.compile(r"size|byte|length|\b(?:[kmg]i?b|b|n)\b", re.IGNORECASE)
-_TIME_WORD = re.compile(r"time|latency|duration|sec|\b(?:t|[munµ]?s)\b", re.IGNORECASE)
-_QUANTITY = re.compile(r"\b[0-9][0-9.]* ?[^\W\d][\w/]*")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _RATE_WORD = re.compile(r"bandwidth|throughput|bw\b|(?:b|bytes?|bits?)/s|bps", re.IGNORECASE)
-_SIZE_UNIT = re.compile(r"(?<![a-z])(?:([kmg])(i?)b(?:ytes?)?|(kilo|mega|giga)bytes?)(?![a-z])")
 
 
 def read_timings(path: FilePath, *, time_unit: str | None = None) -> Timings:
@@ -96,15 +93,12 @@ def _osu(lines: list[Line]) -> Timings:
 
 
 def _table(text: str, lines: list[Line], given_unit: str | None) -> Timings:
-    rows = parse_table(text, lambda cell: bool(NUMBER.match(cell))).rows
+    table = parse_table(text, lambda cell: bool(NUMBER.match(cell)))
     by_number = {line.number: line for line in lines}
-    # The header is read as a whole line, since it may be a comment or have spaces in its names.
-    above = [line for line in lines if line.number < rows[0].line and re.search(r"\w", line.text)]
-    size_column, size_unit, unit = _header(above[-1]) if above else (0, 1, None)
-    if unit and given_unit not in (None, unit):
-        raise above[-1].error(f"the header says {unit}, but {given_unit} was given")
+    header = _header(table, lines, given_unit)
+    size_column, size_unit, unit = astuple(header or Header())
     points = []
-    for row in rows:
+    for row in table.rows:
         line = by_number.get(row.line, Line(row.line, ""))
         cells = [cell for cell in row.cells if cell]
         if len(cells) != 2:
@@ -116,20 +110,28 @@ def _table(text: str, lines: list[Line], given_unit: str | None) -> Timings:
             raise line.error("a separator here could mark thousands or decimals; write 4096 or 4.1")
         points.append(point(line, size, time, unit or given_unit or "s", size_unit))
     notes = [] if unit or given_unit else ["times were read as seconds; see --time-unit"]
+    if header is None:
+        notes.append("with no header, the first column was read as bytes")
     if size_unit != 1:
         notes.append(f"by the header, sizes were read in units of {size_unit:,} bytes")
     return Timings(tuple(points), notes=tuple(notes))
 
 
-def _header(line: Line) -> tuple[int, int, str | None]:
-    """The column of sizes, the bytes in their unit, and the unit of time if one is named."""
-    line = Line(line.number, _QUANTITY.sub("", line.text))  # A title's "100 GB" is no unit.
-    if _RATE_WORD.search(line.text):
-        raise line.error("the header names a bandwidth, but a fit needs times")
-    size, time = _SIZE_WORD.search(line.text), _TIME_WORD.search(line.text)
-    swapped = bool(size and time and time.start() < size.start())
-    size_unit = 1
-    if match := _SIZE_UNIT.search(line.text.lower()):
-        base = 1024 if match[2] else 1000
-        size_unit = base ** ("kmg".index((match[1] or match[3])[0]) + 1)
-    return int(swapped), size_unit, time_unit_in(line.text)
+def _header(table: TextTable, lines: list[Line], given_unit: str | None) -> Header | None:
+    """The nearest line above the data that is a header. It may be a comment."""
+    for line in reversed([line for line in lines if line.number < table.rows[0].line]):
+        header, is_comment = parse_header(line.text), line.text.startswith(("#", "%", "//"))
+        if header is not None and not _RATE_WORD.search(line.text):
+            if header.time_unit and given_unit not in (None, header.time_unit):
+                raise line.error(f"the header says {header.time_unit}, but {given_unit} was given")
+            return header
+        names_columns = (
+            not is_comment and table.header and all(cell in line.text for cell in table.header)
+        )
+        if _RATE_WORD.search(line.text) and (names_columns or "size" in line.text.lower()):
+            raise line.error("the header names a bandwidth, but a fit needs times")
+        if names_columns and mentions_a_quantity(line.text):
+            raise line.error(
+                "this header is not understood; write one such as 'size (KiB),time (us)'"
+            )
+    return None

@@ -61,13 +61,26 @@ def test_the_critical_path_of_a_ring_is_its_cost_in_rounds(check):
     assert (result.messages, result.traffic, result.busiest_rank) == (112, 14, Fraction(7, 4))
 
 
-def test_terms_from_different_chains_are_an_upper_bound(check):
+def test_terms_from_different_chains_are_an_upper_bound(check, tmp_path):
     sender = [block(step("s", "i0"), step("s", "i1"), send=1)]
     sender.append(block(step("s", "i2", cnt=3), send=1, chan=1))
     receiver = [block(step("r", dst="i0"), step("r", dst="i1"), recv=0)]
     receiver.append(block(step("r", dst="i2", cnt=3), recv=0, chan=1))
     result = check(program([sender, receiver], 5, "broadcast"))
     assert (astuple(result.cost), result.cost_is_tight) == ((2, Fraction(3, 5), 0), False)
+    schedule = read_schedule(tmp_path / "program.xml")
+    assert check_schedule(schedule, "2*alpha + 3/5*n*beta").verdict == "undecided"
+
+
+def test_a_scatter_through_input_that_a_rank_may_not_have(check):
+    def warnings(place):
+        receiver = block(step("r", dst=place), step("cpy", place, "o0"), recv=0)
+        return " ".join(
+            check(program([[block(step("s", "i1"), send=1)], [receiver]], 2, "scatter")).warnings
+        )
+
+    assert "writes the input" in warnings("i0")
+    assert "writes the input" not in warnings("i1")
 
 
 def mutate(text, rng):

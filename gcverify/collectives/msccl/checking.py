@@ -13,7 +13,7 @@ from gcverify.collectives.msccl.critical_path import critical_path
 from gcverify.collectives.msccl.loading import Faulty, Loaded, load
 from gcverify.collectives.msccl.memory import Layout, Memory
 from gcverify.collectives.msccl.ordering import order_moves
-from gcverify.collectives.msccl.program import EFFECTS, MscclProgram
+from gcverify.collectives.msccl.program import EFFECTS, MscclProgram, Step
 from gcverify.collectives.msccl.races import find_race
 from gcverify.collectives.results import ScheduleResult
 
@@ -58,6 +58,12 @@ def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) 
     )
 
 
+def _is_own_block(program: MscclProgram, rank: int, step: Step) -> bool:
+    size = program.chunks // program.ranks
+    first = step.target.offset if step.target else 0
+    return rank * size <= first and first + step.chunks <= (rank + 1) * size
+
+
 def _warnings(loaded: Loaded, root: int | None) -> tuple[str, ...]:
     """The first step that earns each warning."""
     program = loaded.program
@@ -71,6 +77,13 @@ def _warnings(loaded: Loaded, root: int | None) -> tuple[str, ...]:
                 words = "overwrites the caller's input, although the call is out of place"
             elif written == "o" and bystander:
                 words = "writes the output of a rank other than the root, which may have none"
+            elif (
+                written == "i"
+                and program.collective == "scatter"
+                and root not in (None, block.rank)
+                and not _is_own_block(program, block.rank, step)
+            ):
+                words = "writes the input of a rank other than the root, which may have none"
             elif step.chunks != block.steps[position].chunks:
                 words = "takes the cnt of a later `re` step, with which the loaders merge it"
             if words and words not in found:
