@@ -3,6 +3,7 @@
 import math
 
 from gcverify.atlas.entries import LARGEST_SEED, atlas_entry
+from gcverify.budget import ProgressCallback
 from gcverify.codes import constructions
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import beside_blocks, repeat_code
@@ -12,7 +13,13 @@ LARGEST_CLASSICAL_CORE = 128
 
 
 def best_code(
-    workers: int, stragglers: int, *, parts: int | None = None, real: bool = False
+    workers: int,
+    stragglers: int,
+    *,
+    parts: int | None = None,
+    real: bool = False,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
 ) -> GradientCode:
     """The optimal code with the fewest expected replies that the atlas can give.
 
@@ -37,9 +44,11 @@ def best_code(
         # Real cyclic MDS codes need an odd sum of workers and stragglers.
         is_real = (core + b) % 2 == 0
         if real and not is_real:
-            seed = constructions.cyclic_code(core, b - 1)
+            seed = constructions.cyclic_code(core, b - 1, time_limit=time_limit, progress=progress)
         else:
-            seed = constructions.cyclic_mds_code(core, b - 1, real=is_real)
+            seed = constructions.cyclic_mds_code(
+                core, b - 1, real=is_real, time_limit=time_limit, progress=progress
+            )
     elif entry := atlas_entry(
         max(range(core, min(a, LARGEST_SEED) + 1, b), default=core), b, real=real
     ):

@@ -151,12 +151,12 @@ def circulant(
 @_construction("best")
 @_classical_options
 def best(
-    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
+    workers: int, stragglers: int, parts: int | None, real: bool, limits: Limits, **_: object
 ) -> "GradientCode":
     """The best code known, from the atlas of seeds."""
     from gcverify.atlas.best import missing_core_advice
 
-    code = gcverify.best_code(workers, stragglers, parts=parts, real=real)
+    code = gcverify.best_code(workers, stragglers, parts=parts, real=real, **limits)
     if advice := missing_core_advice(workers, stragglers, real):
         click.echo(f"Note: a classical core was used, since {advice}", err=True)
     return code

@@ -109,7 +109,7 @@ class Frozen:
 
     @cached_property
     def has_atoms(self) -> bool:
-        return not hasattr(self.frozen.dist, "pdf") or bool(self.frozen.cdf(0) > 1e-13)
+        return self._is_discrete or bool(self.frozen.cdf(0) > 1e-13)
 
     @cached_property
     def corners(self) -> tuple[float, ...]:
@@ -120,14 +120,27 @@ class Frozen:
         """Measured as the slope of the tail, as far out as SciPy can compute it."""
         if self.frozen.support()[1] < math.inf:
             return math.inf
-        scale = float(self.frozen.isf(0.01))
+        scale = math.ceil(self.frozen.median() + 1) if self._is_discrete else self.frozen.isf(0.01)
         with np.errstate(all="ignore"):
-            for reach in (1e50, 1e20, 1e8, 1e3):
-                near, far = self._log_survival(np.array([scale * reach, scale * reach**2]))
-                if np.isfinite(far):
-                    slope = float(near - far) / math.log(reach)
-                    return Fraction(slope).limit_denominator(10**6) if 0 < slope < 50 else math.inf
+            for reach in (1e40, 1e15, 1e6, 1e2):
+                times = float(scale) * reach ** np.arange(1, 4)
+                # SciPy would find a discrete tail by adding up everything before it.
+                logs = (
+                    self.frozen.logpmf(times) + np.log(times)
+                    if self._is_discrete
+                    else self._log_survival(times)
+                )
+                if np.isfinite(logs).all():
+                    near, far = (-np.diff(logs) / math.log(reach)).tolist()
+                    if not 0 < far < min(50, 1.2 * near):  # A slope that keeps growing is no power.
+                        return math.inf
+                    simple = Fraction(far).limit_denominator(1000)
+                    return simple if abs(simple - far) < 1e-11 else Fraction(far)
         return math.inf
+
+    @property
+    def _is_discrete(self) -> bool:
+        return not hasattr(self.frozen.dist, "pdf")
 
     def _log_survival(self, times: Floats) -> Floats:
         result = np.array(self.frozen.logsf(times), np.float64)

@@ -22,6 +22,7 @@ _ROUNDING = 1e-13
 _EARLIEST, _LATEST = 1e-290, 1e290
 _MOST_HALVINGS = 45
 _MOST_PANELS = 20_000
+_MOST_UNSEEN = 1e-4
 _MOST_DENSITIES = 4_000_000
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 # Panels end where the survival passes these, so that no fall of it can hide between nodes.
@@ -70,7 +71,10 @@ def integrate_law(law: Law, budget: Budget, *, mean: bool = True, messages: bool
     # Up to the first crossing the round is surely going, and past `end` it hardly matters.
     matters = crossings * _LEVELS > _ROUNDING * at[0.5] * _ROUNDING**0.25
     end = min(max(np.flatnonzero(matters)[-1] + 1 if mean else 0, 10), len(crossings) - 1)
-    edges = _panel_edges(law, crossings[: end + 1], budget)
+    last = np.nextafter(crossings[end], np.inf)
+    edges, unseen = _panel_edges(law, np.append(crossings[:end], last), budget)
+    if messages and unseen > _MOST_UNSEEN:
+        raise Undecided("some times are too nearly constant to integrate in floating point")
 
     def integrand(times: Floats) -> Floats:
         if messages and isinstance(law, DiagramLaw):
@@ -79,13 +83,15 @@ def integrate_law(law: Law, budget: Budget, *, mean: bool = True, messages: bool
 
     totals, errors = _integrate(integrand, edges, crossings[0] if mean else 1.0, budget)
     if mean:
-        tail, doubt = _tail(law, crossings[end])
+        tail, doubt = _tail(law, last)
         total = float(crossings[0] + totals[0] + tail)
         result = replace(result, mean=total, error=float(errors[0] + doubt + _ROUNDING * total))
     if messages and isinstance(law, DiagramLaw):
         total = float(law.results_expected_by(crossings[0]) + totals[-1])
         result = replace(
-            result, messages=total, messages_error=float(errors[-1] + 10 * _ROUNDING * total)
+            result,
+            messages=total,
+            messages_error=float(errors[-1] + unseen + 10 * _ROUNDING * total),
         )
     return result
 
@@ -102,8 +108,8 @@ def _crossings(law: Law, budget: Budget) -> Floats:
     return np.maximum.accumulate(low.view(np.float64))
 
 
-def _panel_edges(law: Law, crossings: Floats, budget: Budget) -> Floats:
-    """Panels on which every worker's density is smooth, and has no spike that the nodes miss."""
+def _panel_edges(law: Law, crossings: Floats, budget: Budget) -> tuple[Floats, float]:
+    """Panels on which every worker's density is smooth, and the mass of spikes too thin to see."""
     workers, multiples = law.workers, range(1, law.load + 1)
     corners = [j * corner for d in workers.distinct for corner in d.corners for j in multiples]
     edges = np.unique(np.clip([*crossings, *corners], crossings[0], crossings[-1]))
@@ -121,7 +127,7 @@ def _panel_edges(law: Law, crossings: Floats, budget: Budget) -> Floats:
             total += np.exp(-workers.hazards(times / j)).sum(axis=0)
         return total
 
-    starts, stops = edges[:-1], edges[1:]
+    starts, stops, unseen = edges[:-1], edges[1:], 0.0
     for _ in range(_MOST_HALVINGS):
         if (
             len(edges) > _MOST_PANELS
@@ -130,11 +136,12 @@ def _panel_edges(law: Law, crossings: Floats, budget: Budget) -> Floats:
             raise Undecided("the integral would take too long")
         missed = _gauss(density, starts, stops)[0] - (unarrived(starts) - unarrived(stops))
         is_coarse = (np.abs(missed) > 1e-9) & (stops > starts * (1 + 1e-11))
+        unseen += float(np.abs(missed[(np.abs(missed) > 1e-9) & ~is_coarse]).sum())
         if not is_coarse.any():
             break
         starts, stops = _halves(starts[is_coarse], stops[is_coarse])
         edges = np.union1d(edges, stops)
-    return edges
+    return edges, unseen
 
 
 def _halves(starts: Floats, stops: Floats) -> tuple[Floats, Floats]:
@@ -157,7 +164,7 @@ def _integrate(
     integrand: Callable[[Floats], Floats], edges: Floats, least: float, budget: Budget
 ) -> tuple[Floats, Floats]:
     """Each row's integral, and the amount by which halving the panels last changed it."""
-    starts, stops = (edges[:-1], edges[1:]) if len(edges) > 1 else (edges, edges)
+    starts, stops = edges[:-1], edges[1:]
     coarse = _gauss(integrand, starts, stops)
     totals, errors = np.zeros(len(coarse)), np.zeros(len(coarse))
     for halving in range(_MOST_HALVINGS + 1):

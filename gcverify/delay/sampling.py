@@ -1,5 +1,6 @@
 """Seeded Monte Carlo on all cores, and the replay of traces."""
 
+import bisect
 import itertools
 import math
 import threading
@@ -13,7 +14,7 @@ from gcverify.compiled import core_count, run_in_slices
 from gcverify.delay.distributions import Floats
 from gcverify.delay.model import Trace
 from gcverify.delay.result import Delay, Method
-from gcverify.delay.rounds import Rounds
+from gcverify.delay.rounds import Rounds, TailIndex
 from gcverify.delay.workers import Workers
 from gcverify.errors import Interrupted, Undecided
 
@@ -136,7 +137,7 @@ def simulate(
 ) -> Delay:
     """Each chunk of trials has its own stream, so the result does not depend on the cores.
 
-    `fewest_slow` is how many workers are believed to be needed to hold up a round.
+    `fewest_slow` is how many workers are claimed to be needed to hold up a round.
     """
     budget.stage = "sampling"
     wanted = trials or max(
@@ -184,16 +185,32 @@ def _with_tail_verdict(
     """A sample's mean is always finite, so the tails decide whether the true one is."""
     result = sample.result("monte-carlo")
     indices = [distribution.tail_index * workers.copies for distribution in workers.distributions]
-    lowest, highest = rounds.tail_index_bounds(indices) if min(indices) <= 2 else (math.inf,) * 2
+    lowest = highest = min(indices)
+    if lowest <= 2:
+        lowest, highest = rounds.tail_index_bounds(indices)
+        highest = min(highest, _heaviest_tails_that_stall(rounds, indices))
     if highest <= 1:
         return replace(result, mean=math.inf, error=0.0)
-    lowest = min(highest, max(lowest, sum(sorted(indices)[:fewest_slow])))
-    if lowest <= 1:
-        cause = "may make the mean infinite"
-    elif lowest <= 2:
+    if lowest <= 2 < min(highest, sum(sorted(indices)[:fewest_slow])):
+        warning = "with tails this heavy, the interval holds only if the code's claim does"
+        return replace(result, warnings=(warning,))
+    if lowest <= 2:
         cause = ("makes" if highest <= 2 else "may make") + " the variance infinite"
+        cause += ", and perhaps the mean" if lowest <= 1 else ""
     elif sample.is_led_by_one_round:
         cause = "lets one trial dominate the variance"
     else:
         return result
     return replace(result, warnings=(f"a heavy tail {cause}, so the interval cannot be trusted",))
+
+
+def _heaviest_tails_that_stall(rounds: Rounds, indices: list[TailIndex]) -> TailIndex:
+    """Silence workers, heaviest tail first, until the round never ends, and add their indices."""
+    sequence = sorted(range(len(indices)), key=indices.__getitem__)
+
+    def stalls(count: int) -> bool:
+        times = np.ones((len(indices), 1))
+        times[sequence[:count]] = np.inf
+        return bool(rounds.play(times)[0][0] == np.inf)
+
+    return sum(sorted(indices)[: bisect.bisect_left(range(len(indices)), True, key=stalls)])

@@ -9,6 +9,7 @@ from scipy import stats
 
 import gcverify as gc
 from gcverify.delay import code_diagram
+from gcverify.delay.distributions import Frozen
 from tests.codes.oracle import random_code
 from tests.delay.simulation import FAMILIES, assert_distribution, draw, play_code, random_workers
 
@@ -91,6 +92,7 @@ def test_the_worst_case_rule_waits_for_distinct_rows(method):
         ("weibull(1, 500)", math.gamma(1.002)),
         ("shifted-exp(1e9, 1)", 1e9 + 1),
         (stats.uniform(2, 3), 3.5),
+        (stats.lognorm(15), math.exp(112.5)),
         (stats.triang(0.3), 1.3 / 3),
         (stats.gamma(0.2, loc=1), 1.2),
         (stats.fisk(1.5), math.pi / 1.5 / math.sin(math.pi / 1.5)),
@@ -118,6 +120,12 @@ def test_unequal_tails():
     finite = gc.evaluate_delay(code, "pareto(1, 0.3); pareto(1, 0.8); pareto(1, 9)")
     exact = sum(1 / (index - 1) for index in (1.1, 9.3, 9.8)) - 2 / 9.1 + 1
     assert finite.mean == pytest.approx(exact, rel=1e-9)
+
+
+def test_measured_tail_indices():
+    assert Frozen(stats.zipf(2.5)).tail_index == Fraction(3, 2)
+    assert Frozen(stats.poisson(3)).tail_index == math.inf
+    assert Frozen(stats.pareto(1)).tail_index == 1 < Frozen(stats.pareto(1.0000001)).tail_index
 
 
 def test_discrete_times_are_sampled():

@@ -106,6 +106,29 @@ def test_very_different_scales():
     assert single.messages == pytest.approx(2, rel=1e-8)
 
 
+@pytest.mark.parametrize("rate", ["1e12", "1e15", "1e20"])
+def test_nearly_constant_workers(rate):
+    order = gc.cyclic_order(4, 3)
+    for template in ("shifted-exp(1, {})", "2*shifted-exp(1, {}); 2*exp(1)"):
+        limit, delay = (
+            gc.evaluate_delay(order, template.format(r), trials=20_000) for r in ("1e6", rate)
+        )
+        assert abs(delay.mean - limit.mean) < 1e-5 + 2 * delay.error
+        assert abs(delay.lower_bound - limit.lower_bound) < 1e-5
+        if template[0] != "2":  # Elsewhere the results that tie with the last one count too.
+            assert abs(delay.messages - limit.messages) < 1e-5 + 2 * delay.messages_error
+
+
+def test_sampling_sees_an_infinite_mean_that_the_supports_hide():
+    order = gc.TaskOrder([[0, 3], [1], [2]], target=3)
+    code = gc.GradientCode([[1, 2, 3], [5, 1, 7], [2, 9, 4]], stragglers=2)
+    for scheme in (order, code):
+        assert (
+            gc.evaluate_delay(scheme, "pareto(1, 0.6)", method="monte-carlo", trials=100).mean
+            == math.inf
+        )
+
+
 def test_the_tails_decide_whether_the_mean_is_finite():
     order = gc.cyclic_order(4, 2)
     for method in ("auto", "monte-carlo"):

@@ -129,8 +129,8 @@ def test_cp_sat_confirms_the_bound_and_nothing_above_it(a, b):
     objective = replies(a, b)
     bound = explored(objective, Fraction(99)).threshold
     search = Search(0, math.inf, None, None, 0)
-    assert confirm_bound(objective, bound, search)
-    assert not confirm_bound(objective, bound + Fraction(1, 10**6), search)
+    assert confirm_bound(objective, bound, search) == "infeasible"
+    assert confirm_bound(objective, bound + Fraction(1, 10**6), search) == "feasible"
 
 
 def test_the_objective_of_a_core_matches_the_whole_matrix():

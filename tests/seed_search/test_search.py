@@ -69,7 +69,8 @@ def test_real_entries_leave_a_gap_at_7_4():
 
 @pytest.mark.parametrize("model", ["pareto(1, 1.1)", "shifted-exp(1, 2)", "weibull(1, 0.7)"])
 def test_the_delay_as_objective(model):
-    result = gc.search_seed(7, 3, model=model, copies=2, work=10)
+    result = gc.search_seed(7, 3, model=model, copies=2, confirm=True, work=10)
+    assert result.bound_confirmed
     assert_is_its_seed(result, 7, 3)
     delay = gc.evaluate_delay(result.code, model, copies=2)
     assert (result.status, result.exact) == ("optimal", delay.exact)
@@ -125,6 +126,7 @@ def test_the_command(cli):
         ("-a 5 -b 2 --copies 2", "need a model"),
         ("-a 5 -b 2 --model pareto(1,0.5)", "infinite mean"),
         ("-a 5 -b 2 --model 4*exp(1);exp(2)", "one continuous distribution"),
+        ("-a 12 -b 5 --confirm", "up to 11"),
         ("-a 5 -b 2 --work -1", "work"),
         ("-a 5 -b 2 -o missing/seed.json", "cannot be written"),
     ],

@@ -12,18 +12,17 @@ from ortools.sat.python import cp_model
 
 from gcverify.bitsets import positions_in
 from gcverify.search.control import Search
-from gcverify.search.cp_sat import Solved, solve
+from gcverify.search.cp_sat import Answer, Solved, solve
 from gcverify.search.seeds.matroid_bound import Exploration, integer_weights
 from gcverify.search.seeds.objective import Objective
 
-MOST_WORKERS_CONFIRMED = 11
-_TOTAL_COST = 1 << 40
+_TOTAL_COST = 1 << 44
 _WORK_PER_SUPPORT = 300.0
 _SUPPORTS_PER_ROUND = 4
 
 
-def confirm_bound(objective: Objective, bound: Fraction, search: Search) -> bool:
-    """Whether CP-SAT, without presolve, finds that no matroid is below `bound`."""
+def confirm_bound(objective: Objective, bound: Fraction, search: Search) -> Answer:
+    """Whether CP-SAT, without presolve, finds a matroid below `bound`: "infeasible" confirms it."""
     listing = Exploration(objective, bound, closing=False)
     while not listing.is_finished:
         search.in_parallel([partial(listing.advance, 0.25)])
@@ -35,10 +34,10 @@ def confirm_bound(objective: Objective, bound: Fraction, search: Search) -> bool
         search.budget.stage = f"confirming support {start + 1} of {len(supports)}"
         batch = supports[start : start + _SUPPORTS_PER_ROUND]
         answers = search.in_parallel([partial(model.solve, each, search.stopped) for each in batch])
-        if any(solved.answer != "infeasible" for solved in answers):
-            return False
+        if others := {solved.answer for solved in answers} - {"infeasible"}:
+            return "unknown" if others == {"unknown"} else "feasible"
         search.spend(sum(solved.work for solved in answers))
-    return True
+    return "infeasible"
 
 
 class _ClosureModel:
@@ -70,7 +69,9 @@ class _ClosureModel:
                         model.add_bool_or([~after, before, exchanged])
         weights, scale = integer_weights(objective, _TOTAL_COST)
         cost = sum(weights[s.bit_count()] * ~spans[s, ones] for s in sets if not s >> ones)
-        model.add(cost <= math.ceil(bound * scale) - 1)
+        # Rounding takes up to 1 from each set's cost, which is about 1e-10 of the bound in all.
+        is_rounded = any((weight * scale).denominator > 1 for weight in objective.weights)
+        model.add(cost <= math.ceil(bound * scale) - 1 - (is_rounded << ones))
 
     def solve(self, support: tuple[int, ...], stopped: threading.Event) -> Solved:
         model = self._model.clone()

@@ -29,8 +29,10 @@ from gcverify.search.seeds.walks import Outcome, Walks
 
 MAX_SEED_WORKERS = 512
 DEFAULT_SECONDS = 60.0
+MOST_WORKERS_CONFIRMED = 11
+_SECONDS_TO_SET_UP = 3.0
 _LARGEST_SECOND_CORE = 48
-_MOST_MINORS_AS_A_LAST_RESORT = 200_000_000
+_MOST_MINORS_AS_A_LAST_RESORT = 20_000_000
 _ROUNDS_OF_POLISH = 6
 
 
@@ -64,7 +66,9 @@ def search_seed(
     a = require_integer("a, the number of workers,", a, 1, MAX_SEED_WORKERS)
     b = require_integer("b, the load, which cannot exceed a,", b, 1, a)
     search = Search(seed, time_limit, work, progress, DEFAULT_SECONDS)
-    setup = Budget.unlimited(progress)
+    if confirm and a > MOST_WORKERS_CONFIRMED:
+        raise InputError(f"a bound can be confirmed only for a up to {MOST_WORKERS_CONFIRMED}")
+    setup = Budget(max(search.budget.remaining, _SECONDS_TO_SET_UP), progress)
     objective = Objective(a, b, _row_times(model, a, copies), setup)
     state = _SeedSearch(objective, formula_bound(objective, setup), real, search)
     with search.until_stopped():
@@ -190,10 +194,13 @@ class _SeedSearch:
                     self._offer(seed, budget)
 
     def _confirm(self) -> None:
-        from gcverify.search.seeds.confirmation import MOST_WORKERS_CONFIRMED, confirm_bound
+        from gcverify.search.seeds.confirmation import confirm_bound
 
-        if self._source == "matroid-search" and self._a <= MOST_WORKERS_CONFIRMED:
-            self._is_confirmed = confirm_bound(self._objective, self._bound, self._search)
+        if self._source == "matroid-search":
+            answer = confirm_bound(self._objective, self._bound, self._search)
+            if answer == "feasible":
+                raise AssertionError("CP-SAT found a matroid below the bound")
+            self._is_confirmed = answer == "infeasible"
 
     def _consider(self, walks: Walks, found: Arrangement) -> None:
         """Only those that may be the best of their size are worth checking."""
