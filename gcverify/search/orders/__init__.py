@@ -1,0 +1,1 @@
+"""The search for the task order with the least mean completion time."""
