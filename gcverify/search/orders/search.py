@@ -2,7 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from numbers import Real
 
@@ -10,7 +11,7 @@ from gcverify.budget import Budget, ProgressCallback
 from gcverify.delay.model import Independent, Model, Trace, require_workers, resolve_model
 from gcverify.delay.result import Delay
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError, quoted
+from gcverify.errors import InputError, Undecided, quoted
 from gcverify.orders.order import TaskOrder
 from gcverify.search.control import Search
 from gcverify.search.orders import verdict
@@ -31,8 +32,9 @@ DEFAULT_SECONDS = 60.0
 _MOST_EFFORT = 120.0
 _DEFAULT_HOLDOUT = 0.25
 _MOST_ORDERS_WITHOUT_HOLDOUT = 120**6
-_SECONDS_TO_WRITE = 0.3
-_SECONDS_AFTER_A_STOP = 1.0
+_SECONDS_TO_WRITE = 0.5
+_SECONDS_AFTER_CTRL_C = 1.0
+_SECONDS_OF_GRACE = 0.2
 
 
 def search_order(
@@ -72,12 +74,12 @@ def search_order(
     # Sample sizes follow the work if it is given, so that the clock cannot change them.
     effort = next(own for own in (work, time_limit, DEFAULT_SECONDS) if own is not None)
     job = _Job(problem, times, holdout, search, min(effort, _MOST_EFFORT))
-    with search.until_stopped():
-        job.search()
     result = None
-    with search.until_stopped():  # Ctrl-C may come only now.
-        result = job.conclude()
-    return search.finish(result or job.conclude())
+    with search.until_stopped():
+        with suppress(Undecided):
+            job.search()
+        result = job.conclude(math.inf)
+    return search.finish(result or job.conclude(_SECONDS_AFTER_CTRL_C))
 
 
 def _held_out_rounds(problem: Problem, model: Independent | Trace, holdout: float | None) -> int:
@@ -131,48 +133,39 @@ class _Job:
         self._seconds_kept = 0.0
 
     def search(self) -> None:
-        core, times, search, budget = (
-            self._problem.core,
-            self._times,
-            self._search,
-            self._search.budget,
-        )
+        core, times = self._problem.core, self._times
+        search, budget = self._search, self._search.budget
         if verdict.never_repeats(self._start, core.target):
             return
         budget.stage = "preparing"
         if isinstance(times.source, Workers):
-            budget.bound = self._concentration = concentration_bound(
-                core, times.source, search.poll
-            )
+            self._concentration = concentration_bound(core, times.source, search.poll)
+            budget.bound = self._concentration
         if self._is_small:
             self._engine = SmallSearch(core, times, search, self._start)
         else:
-            self._engine = LargeSearch(
-                core, times, search, self._start, self._effort, not self._held_out
-            )
+            fits_trace = not self._held_out
+            self._engine = LargeSearch(core, times, search, self._start, self._effort, fits_trace)
         budget.stage = "placing the workers in the published orders"
         self._baselines.seat_workers(self._engine, self._effort)
         for lists in self._baselines.candidates:
             search.poll()
             self._engine.offer(lists)
         budget.stage = "scoring the baselines"
-        scored = self._baselines.scored(self._scorer, budget, search.poll)
+        self._baselines.scored(self._scorer, budget, search.poll)
         if not self._held_out:
-            budget.bound = max(
-                self._concentration, verdict.bound_without_repeats(scored[-1].delay).value
-            )
+            papers = verdict.bound_without_repeats(self._scorer.without_repeats(budget))
+            budget.bound = max(self._concentration, papers.value)
         self._seconds_kept = 2 * statistics.median(self._scorer.seconds)
         budget.end_in(budget.remaining - self._seconds_kept - _SECONDS_TO_WRITE)
         self._engine.run()
 
-    def conclude(self) -> OrderSearchResult:
+    def conclude(self, most_seconds: float) -> OrderSearchResult:
         problem, engine, scorer = self._problem, self._engine, self._scorer
         proved = verdict.proved_bound(engine.proof) if engine and engine.proof else None
         found = filled(problem, self._times.typical, engine.best if engine else self._start)
         seconds = self._search.budget.remaining + self._seconds_kept
-        if not verdict.never_repeats(self._start, problem.target):
-            seconds = min(seconds, max(self._seconds_kept, _SECONDS_AFTER_A_STOP))
-        budget = Budget(seconds)
+        budget = Budget(min(max(seconds, _SECONDS_OF_GRACE), most_seconds))
         scorer.of_lists(found, budget)
         baselines = self._baselines.scored(scorer, budget, lambda: None)
         best = found
@@ -184,13 +177,6 @@ class _Job:
         if self._held_out and not optimal_for and proved and proved.is_final and best == found:
             optimal_for = "searched-rounds" if delay.mean < math.inf else None
         source = self._times.source
-        is_trace = isinstance(source, Trace)
-        warnings = list(delay.warnings)
-        if is_trace and not self._held_out and not verdict.never_repeats(best, problem.target):
-            warnings.append(
-                "the order was fitted to the rounds that score it, so further rounds may be "
-                "slower; hold some out to see"
-            )
         return OrderSearchResult(
             order=problem.order(best),
             status="optimal" if optimal_for in ("model", "trace") else "best-found",
@@ -201,10 +187,21 @@ class _Job:
             bound_confirmed=bound is proved and engine is not None and engine.is_confirmed,
             baselines=tuple(baselines),
             rounds_searched=source.rounds if isinstance(source, Trace) else None,
-            rounds_held_out=self._held_out if is_trace else None,
+            rounds_held_out=self._held_out if isinstance(source, Trace) else None,
             work=self._search.spent,
-            warnings=tuple(warnings),
+            warnings=tuple(self._warnings(best, delay, bound)),
         )
+
+    def _warnings(self, best: Lists, delay: Delay, bound: Bound) -> Iterator[str]:
+        yield from delay.warnings
+        if bound.value > delay.mean + delay.error and delay.method == "monte-carlo":
+            yield f"the true mean is at least {bound.value:.6g}, which the trials understate"
+        is_fitted = not (self._held_out or verdict.never_repeats(best, self._problem.target))
+        if is_fitted and isinstance(self._times.source, Trace):
+            yield (
+                "the order was fitted to the rounds that score it, so further rounds may be "
+                "slower; hold some out to see"
+            )
 
     def _claim(
         self, best: Lists, delay: Delay, proved: Bound | None, unrepeated: Delay
@@ -216,8 +213,8 @@ class _Job:
             verdict.bound_without_repeats(unrepeated),
             Bound(self._concentration, "concentration"),
         ]
-        if not self._held_out:
-            bounds = [proved, *bounds] if proved else bounds
+        if proved and not self._held_out:
+            bounds.insert(0, proved)
         for bound in bounds:
             if bound.is_refuted_by(delay):
                 raise AssertionError(f"{bound} is above the mean of an order, {delay.mean}")

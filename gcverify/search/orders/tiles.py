@@ -20,7 +20,7 @@ from gcverify.search.orders.problem import Lists, Problem
 from gcverify.search.orders.starts import filled
 from gcverify.search.orders.times import Times
 
-HOT, WARM, _COLD = 0.08, 0.01, 0.001
+HOT, WARM, _COLD = 0.04, 0.008, 0.0003
 _STAGES = 6
 _USES_OF_A_ROUND = 4
 _MOST_WORDS = 1 << 14
