@@ -7,6 +7,7 @@ import click
 
 from gcverify.cli.build import build
 from gcverify.cli.check import check
+from gcverify.cli.collective import collective
 from gcverify.cli.decode import decode
 from gcverify.cli.delay import delay
 from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
@@ -48,7 +49,7 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, decode, delay, search, verify],
+    commands=[build, check, collective, decode, delay, search, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")
