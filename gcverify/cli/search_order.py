@@ -10,6 +10,7 @@ from gcverify.cli.output import deliver, require_outputs, until_interrupted
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
 from gcverify.errors import InputError, quoted
+from gcverify.formats.files import display_name
 
 _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
 
@@ -93,10 +94,11 @@ def order(
             work=work,
             progress=progress,
         )
+    summary = order_search_summary(result)
     if output is not None:
         write_order(result.order, output)
-    summary, document = order_search_summary(result), order_search_document(result)
-    deliver(summary, document, as_json, report, interrupted=interrupted)
+        summary.facts.append(("written to", display_name(output)))
+    deliver(summary, order_search_document(result), as_json, report, interrupted=interrupted)
 
 
 def _parse_loads(text: str) -> int | list[int]:

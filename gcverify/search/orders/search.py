@@ -29,7 +29,7 @@ from gcverify.search.orders.times import Times
 from gcverify.search.orders.verdict import Bound
 
 DEFAULT_SECONDS = 60.0
-_MOST_EFFORT = 120.0
+_MOST_EFFORT = 128.0
 _DEFAULT_HOLDOUT = 0.25
 _MOST_ORDERS_WITHOUT_HOLDOUT = 120**6
 _SECONDS_TO_WRITE = 0.5
@@ -71,15 +71,21 @@ def search_order(
     problem = valid_problem(workers, load, tasks, target, placement)
     times = resolve_model(model)
     require_workers(times, problem.workers)
-    # Sample sizes follow the work if it is given, so that the clock cannot change them.
-    effort = next(own for own in (work, time_limit, DEFAULT_SECONDS) if own is not None)
-    job = _Job(problem, times, holdout, search, min(effort, _MOST_EFFORT))
+    job = _Job(problem, times, holdout, search, _effort(work, time_limit))
     result = None
     with search.until_stopped():
         with suppress(Undecided):
             job.search()
         result = job.conclude(math.inf)
     return search.finish(result or job.conclude(_SECONDS_AFTER_CTRL_C))
+
+
+def _effort(work: float | None, time_limit: float | None) -> float:
+    """Sets the sizes of samples. A time limit is rounded, since a command's start-up varies it."""
+    if work is not None:
+        return min(work, _MOST_EFFORT)
+    seconds = min(DEFAULT_SECONDS if time_limit is None else time_limit, _MOST_EFFORT)
+    return 2.0 ** round(math.log2(max(seconds, 0.1)))
 
 
 def _held_out_rounds(problem: Problem, model: Independent | Trace, holdout: float | None) -> int:
