@@ -64,7 +64,8 @@ class EntryParser:
 
     def __init__(self, budget: Budget | None = None) -> None:
         self._budget = budget or Budget.unlimited()
-        self.saw_decimal = False
+        self.decimals: set[str] = set()
+        """The numbers so far that were written with a point or an exponent."""
         self._bits_left = _FREE_BITS
         self._tokens: list[tuple[str, str]] = []
         self._depth = 0
@@ -216,7 +217,8 @@ class EntryParser:
         if len(mantissa) > MAX_DIGITS or len(exponent) > 9 or abs(int(exponent or 0)) > MAX_DIGITS:
             raise InputError(f"the number is too long: the limit is {MAX_DIGITS:,} digits")
         value = fmpz(whole + fraction) * fmpq(10) ** (int(exponent or 0) - len(fraction))
-        self.saw_decimal |= value.q != 1
+        if not text.isdigit():
+            self.decimals.add(text)
         return wrap(fmpq_poly([value]), 1)
 
 
@@ -243,6 +245,18 @@ def read_written_form(text: str) -> Cyclotomic | None:
         return None
     field = cyclotomic_field(order or 1)
     return wrap(fmpq_poly(coefficients) % field.modulus, field.order)
+
+
+def looks_like_entry(text: str) -> bool:
+    """Whether `text` has only the grammar's words and signs, which tells entries from labels."""
+    tokens = list(_TOKEN.finditer(text[:1_000].translate(_OTHER_SPELLINGS)))
+    names = [token["name"] for token in tokens if token["name"]]
+    return (
+        any(token["number"] or token["name"] for token in tokens)
+        and all(token["symbol"] in "**+-/^()" for token in tokens if token["symbol"])
+        and all(name in (*_FUNCTIONS, *"iIjπ", "pi") or _ROOT.fullmatch(name) for name in names)
+        and text not in _FUNCTIONS
+    )
 
 
 def _root_of_unity(order: int) -> Cyclotomic:

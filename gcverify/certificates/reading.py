@@ -45,7 +45,7 @@ def parse_certificate(content: bytes, budget: Budget) -> Certificate:
     _fields(statement, STATEMENT_KEYS, "the statement")
     reader = _BlockReader(budget)
     return Certificate(
-        parse_code(rows, budget),
+        parse_code(rows, budget).exactly(),
         statement,
         [reader.block(block, f"block {i}") for i, block in enumerate(_list(blocks, "blocks"), 1)],
     )

@@ -7,6 +7,7 @@ from typing import Literal
 from gcverify.budget import Budget, ProgressCallback
 from gcverify.certificates.reading import parse_certificate
 from gcverify.certificates.steps import StepFailed, Verifier
+from gcverify.codes.checking import require_exact
 from gcverify.codes.code import GradientCode
 from gcverify.errors import Undecided
 from gcverify.formats.files import FilePath, naming, read_bytes
@@ -36,6 +37,8 @@ def verify_certificate(
     try:
         with naming(path):
             certificate = parse_certificate(read_bytes(path), budget)
+        if code is not None:
+            require_exact(code, budget)
         if code is not None and code.rows != certificate.code.rows:
             raise StepFailed("matrix", "the certificate is about a different matrix")
         Verifier(certificate, budget).run()

@@ -12,7 +12,7 @@ from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block
 from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
-from gcverify.codes.checking import run_analysis
+from gcverify.codes.checking import require_exact, run_analysis
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.decoding import find_witness
 from gcverify.errors import Undecided
@@ -34,9 +34,11 @@ def write_certificate(
     """Write a file from which `verify_certificate` can confirm all that `check` says of `code`.
 
     It states the exact tolerance, so it settles every claim about stragglers, true or false.
-    Raises `Undecided`, and writes nothing, if it would be too large or time runs out.
+    Raises `Undecided`, and writes nothing, if it would be too large or time runs out. A matrix
+    that `check` judges numerically is refused.
     """
     budget = Budget(time_limit, progress)
+    require_exact(code, budget)
     analysis = Analysis(table_of(code), MOST_SETS_SPELLED_OUT, budget, None)
     result = run_analysis(code, None, analysis, budget)
     if result.reason is not None or result.minimal_set_count is None:

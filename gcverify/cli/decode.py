@@ -6,10 +6,10 @@ import click
 
 from gcverify.cli.output import (
     deliver,
+    matrix_options,
     output_options,
     require_outputs,
     time_limit_option,
-    transpose_option,
 )
 from gcverify.cli.progress import shared_limits
 from gcverify.errors import InputError, quoted
@@ -24,18 +24,21 @@ from gcverify.formats.files import display_name, naming
     metavar="1,3,5-8",
     help="The workers that replied, counted from 1.",
 )
-@transpose_option
+@matrix_options
 @time_limit_option
 @output_options
 def decode(
     file: str,
     replied: str,
     transpose: bool,
+    variable: str | None,
+    exact: bool,
+    tolerance: float | None,
     time_limit: float | None,
     as_json: bool,
     report: str | None,
 ) -> None:
-    """Give exact coefficients for a set of replies, or prove that there are none."""
+    """Give coefficients for a set of replies, or prove that there are none and approximate."""
     from gcverify.codes import decoding
     from gcverify.formats.results import decoding_document
     from gcverify.formats.schemes import read_code
@@ -43,7 +46,14 @@ def decode(
 
     require_outputs([report], [file])
     with shared_limits(time_limit) as limits:
-        code = read_code(file, transpose=transpose, **limits())
+        code = read_code(
+            file,
+            transpose=transpose,
+            variable=variable,
+            exact=exact,
+            tolerance=tolerance,
+            **limits(),
+        )
         with naming(file):
             workers = _parse_workers(replied, code.workers)
         result = decoding.decode(code, workers, **limits())

@@ -10,10 +10,10 @@ import gcverify
 from gcverify.cli.output import (
     deliver,
     kind_option,
+    matrix_options,
     output_options,
     require_outputs,
     time_limit_option,
-    transpose_option,
     until_interrupted,
 )
 from gcverify.cli.progress import Limits, shared_limits
@@ -30,7 +30,8 @@ model_option = click.option(
     required=True,
     metavar="M",
     help="pareto(t0, xi), exp(rate), shifted-exp(shift, rate), weibull(scale, shape) or "
-    "lognormal(mu, sigma); one per worker, as in '3*exp(2); 2*exp(0.5)'; or the file of a trace.",
+    "lognormal(mu, sigma); one per worker, as in '3*exp(2); 2*exp(0.5)'; "
+    "a file from `fit`; or a trace.",
 )
 
 
@@ -38,7 +39,7 @@ def load_model(model: str) -> "Model":
     from gcverify.delay.model import parse_model
 
     if os.path.exists(model) or model == "-" or ("(" not in model and "." in model):
-        return gcverify.read_trace(model)
+        return gcverify.read_model(model)
     parse_model(model)  # So that a mistake in it is not blamed on a file.
     return model
 
@@ -78,7 +79,7 @@ def load_model(model: str) -> "Model":
 @click.option("--trials", type=int, metavar="N", help="Trials for Monte Carlo, where that is used.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Fixes the trials.")
 @kind_option
-@transpose_option
+@matrix_options
 @time_limit_option
 @output_options
 def delay(
@@ -89,6 +90,9 @@ def delay(
     plot: str | None,
     kind: str | None,
     transpose: bool,
+    variable: str | None,
+    exact: bool,
+    tolerance: float | None,
     time_limit: float | None,
     as_json: bool,
     report: str | None,
@@ -110,7 +114,16 @@ def delay(
     curves: dict[str, dict[int, Delay]] = {}
     with shared_limits(time_limit) as limits:
         schemes = {
-            file: read_scheme(file, kind, transpose, **limits()) for file in dict.fromkeys(files)
+            file: read_scheme(
+                file,
+                kind,
+                transpose,
+                variable=variable,
+                exact=exact,
+                tolerance=tolerance,
+                **limits(),
+            )
+            for file in dict.fromkeys(files)
         }
         kinds = {isinstance(scheme, gcverify.TaskOrder) for scheme in schemes.values()}
         _require_relevant(kinds, options, sweep, reed_solomon)

@@ -9,7 +9,10 @@ from gcverify.cli.build import build
 from gcverify.cli.check import check
 from gcverify.cli.decode import decode
 from gcverify.cli.delay import delay
+from gcverify.cli.export import export
+from gcverify.cli.fit import fit
 from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
+from gcverify.cli.repair import repair
 from gcverify.cli.verify import verify
 from gcverify.errors import InputError, Undecided
 
@@ -47,7 +50,7 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, decode, delay, verify],
+    commands=[build, check, decode, delay, export, fit, repair, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")

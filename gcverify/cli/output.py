@@ -45,6 +45,21 @@ kind_option = click.option(
 transpose_option = click.option(
     "--transpose", is_flag=True, help="The file has a column per worker, not a row."
 )
+variable_option = click.option(
+    "--variable", metavar="NAME", help="The array to read, where a .mat or .npz file has several."
+)
+tolerance_option = click.option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help="Judge numerically, as if each row could be off by this share of its length.",
+)
+
+
+def matrix_options(command: Command) -> Command:
+    """Adds the parameters `transpose`, `variable`, `exact` and `tolerance`."""
+    exact = click.option("--exact", is_flag=True, help="Read decimals as exact fractions.")
+    return transpose_option(variable_option(exact(tolerance_option(command))))
 
 
 def output_options(command: Command) -> Command:

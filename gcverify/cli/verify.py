@@ -4,10 +4,10 @@ import click
 
 from gcverify.cli.output import (
     deliver,
+    matrix_options,
     output_options,
     require_outputs,
     time_limit_option,
-    transpose_option,
 )
 from gcverify.cli.progress import shared_limits
 from gcverify.formats.files import display_name
@@ -18,13 +18,16 @@ from gcverify.formats.files import display_name
 @click.option(
     "--code", "code_file", metavar="FILE", help="Also confirm that it is about this matrix."
 )
-@transpose_option
+@matrix_options
 @time_limit_option
 @output_options
 def verify(
     certificate: str,
     code_file: str | None,
     transpose: bool,
+    variable: str | None,
+    exact: bool,
+    tolerance: float | None,
     time_limit: float | None,
     as_json: bool,
     report: str | None,
@@ -36,7 +39,18 @@ def verify(
 
     require_outputs([report], [certificate, code_file])
     with shared_limits(time_limit) as limits:
-        code = None if code_file is None else read_code(code_file, transpose=transpose, **limits())
+        code = (
+            None
+            if code_file is None
+            else read_code(
+                code_file,
+                transpose=transpose,
+                variable=variable,
+                exact=exact,
+                tolerance=tolerance,
+                **limits(),
+            )
+        )
         result = verify_certificate(certificate, code=code, **limits())
     document = {"kind": "verify-result", "version": 1, "arithmetic": "exact", **vars(result)}
     deliver(

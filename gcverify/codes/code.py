@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from itertools import compress
-from numbers import Rational
+from numbers import Complex, Rational
+from typing import TYPE_CHECKING, Any
 
 from gcverify.algebra.field import (
     ZERO,
@@ -22,12 +25,18 @@ from gcverify.algebra.field import (
 from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic, unwrap, wrap
 from gcverify.budget import Budget
+from gcverify.codes.precision import Precision, noise_level, saved_precision, valid_tolerance
 from gcverify.errors import InputError, quoted, require_integer
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from gcverify.codes.runtime import Runtime
 
 MAX_SIDE = 8_192
 MAX_ENTRIES = 25_000_000
 
-Entry = int | float | str | Fraction | Decimal | Cyclotomic
+Entry = int | float | complex | str | Fraction | Decimal | Cyclotomic
 _PLAIN_TYPES = frozenset({int, str})
 
 
@@ -45,6 +54,11 @@ class Table:
         self.values = tuple(values)
         self.grid = tuple(grid)
 
+    @cached_property
+    def floats(self) -> list[complex]:
+        """The values in floating point; infinite where they are too large for it."""
+        return [_nearest_float(value, self.field.order) for value in self.values]
+
     def sparse_row(self, row: int) -> SparseRow:
         indices = self.grid[row]
         columns = compress(range(len(indices)), indices)
@@ -58,8 +72,9 @@ class Table:
 class GradientCode:
     """An immutable matrix over a cyclotomic field, with a row per worker and a column per part.
 
-    Entries are integers, fractions, `Cyclotomic` numbers, or text such as `"1 - w3"`. A float
-    stands for the decimal that Python prints for it. `stragglers` is a claim for `check` to
+    `rows` is a list of lists, a NumPy array or a SymPy matrix. Entries are numbers of any kind, or
+    text such as `"1 - w3"`. Floats and decimals are taken to be rounded, so the code is judged
+    numerically, and zeros that are only noise are dropped. `stragglers` is a claim for `check` to
     test, not a fact.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]], stragglers=1)
@@ -68,11 +83,13 @@ class GradientCode:
     """
 
     def __init__(self, rows: Iterable[Iterable[Entry]], *, stragglers: int | None = None) -> None:
-        self._fill(rows, stragglers, EntryParser())
+        parser = EntryParser()
+        table = _tabulate(_rectangular(rows), parser)
+        self._fill(table, saved_precision(parser.decimals), stragglers)
 
-    def _fill(self, rows: object, stragglers: object, parser: EntryParser) -> None:
-        self._table = _tabulate(_rectangular(rows), parser)
-        self._has_decimals = parser.saw_decimal
+    def _fill(self, written: Table, precision: Precision | None, stragglers: object) -> None:
+        self._written, self._precision = written, precision
+        self._table, self._noise = _without_noise(written, precision)
         self._stragglers = valid_claim(stragglers, self.workers)
 
     @property
@@ -103,6 +120,47 @@ class GradientCode:
         """The N of the field Q(ζ_N) in which the entries are written; 1 if they are rational."""
         return self._table.field.order
 
+    @cached_property
+    def assignment(self) -> tuple[tuple[int, ...], ...]:
+        """For each worker, the parts that it holds."""
+        return tuple(tuple(compress(range(self.parts), row)) for row in self._table.grid)
+
+    def exactly(self) -> GradientCode:
+        """The code with its decimals read as exact fractions."""
+        return assemble(self._written, None, self.stragglers)
+
+    def with_tolerance(self, tolerance: float) -> GradientCode:
+        """The code judged numerically, as if each row could be off by this share of its length."""
+        precision = replace(self._precision or Precision(), tolerance=valid_tolerance(tolerance))
+        return assemble(self._written, precision, self.stragglers)
+
+    def to_numpy(self) -> NDArray[Any]:
+        """The matrix as float64, or complex128 if some entry is not real."""
+        from gcverify.codes.numerical.image import float_matrix
+
+        return float_matrix(self._table)
+
+    def can_decode(self, replied: Iterable[int]) -> bool:
+        """Whether these workers' replies suffice. It is quick enough to ask after every reply.
+
+        An exact code is tested modulo a 62-bit prime, and `decode` gives a proof. For a rounded
+        one, a set that is too close to call does not suffice.
+        """
+        return self._runtime.minimal_set(self._runtime.mask(replied)) is not None
+
+    def coefficients(self, replied: Iterable[int]) -> NDArray[Any]:
+        """The weight of each worker's reply in the full gradient, as a cached, read-only array.
+
+        Raises `InputError` unless `can_decode(replied)`.
+        """
+        return self._runtime.coefficients(self._runtime.mask(replied))
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        from gcverify.codes.runtime import Runtime
+
+        return Runtime(self)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GradientCode):
             return NotImplemented
@@ -115,14 +173,38 @@ class GradientCode:
         return f"<GradientCode of {self.workers} workers and {self.parts} parts, load {self.load}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restore, (self.rows, self.stragglers, self._has_decimals)
+        return _restore, (self.exactly().rows, self.stragglers, self._precision)
 
 
-def parse_code(rows: object, budget: Budget) -> GradientCode:
-    """`GradientCode(rows)` within a time limit."""
+def assemble(table: Table, precision: Precision | None, stragglers: object) -> GradientCode:
     code = GradientCode.__new__(GradientCode)
-    code._fill(rows, None, EntryParser(budget))
+    code._fill(table, precision, stragglers)
     return code
+
+
+def parse_code(rows: object, budget: Budget, *, transpose: bool = False) -> GradientCode:
+    """`GradientCode(rows)` within a time limit."""
+    parser = EntryParser(budget)
+    table = _tabulate(_rectangular(rows), parser)
+    code = assemble(table, saved_precision(parser.decimals), None)
+    return transposed_code(code) if transpose else code
+
+
+def transposed_code(code: GradientCode) -> GradientCode:
+    """It makes no claim."""
+    table = code._written
+    grid = list(zip(*table.grid, strict=True))
+    return assemble(Table(table.field, table.values, grid), code._precision, None)
+
+
+def with_reading(code: GradientCode, exact: bool, tolerance: float | None) -> GradientCode:
+    """`code` as --exact and --tolerance would have it."""
+    table_of(code)
+    if exact and tolerance is not None:
+        raise InputError("give either --exact or --tolerance, not both")
+    if tolerance is not None:
+        return code.with_tolerance(tolerance)
+    return code.exactly() if exact else code
 
 
 def table_of(code: GradientCode) -> Table:
@@ -131,20 +213,27 @@ def table_of(code: GradientCode) -> Table:
     return code._table
 
 
-def has_decimals(code: GradientCode) -> bool:
-    """Whether some entry was written as a decimal fraction, and so may have been rounded."""
-    return code._has_decimals
+def precision_of(code: GradientCode) -> Precision | None:
+    """None if the entries are exact."""
+    return code._precision
+
+
+def noise_of(code: GradientCode) -> float:
+    """The largest entry, relative to its row, that was taken for a zero."""
+    return code._noise
 
 
 def rearranged(
     code: GradientCode, grid: Sequence[tuple[int, ...]], stragglers: object
 ) -> GradientCode:
     """A code with the values of `code`, laid out by another grid."""
-    result = GradientCode.__new__(GradientCode)
-    result._table = Table(code._table.field, code._table.values, grid)
-    result._has_decimals = code._has_decimals
-    result._stragglers = valid_claim(stragglers, len(grid))
+    result = assemble(Table(code._table.field, code._table.values, grid), None, stragglers)
+    result._precision, result._noise = code._precision, code._noise
     return result
+
+
+def with_precision(code: GradientCode, precision: Precision | None, claim: object) -> GradientCode:
+    return assemble(code._written, precision, claim)
 
 
 def valid_claim(stragglers: object, workers: int) -> int | None:
@@ -161,10 +250,38 @@ def require_shape(workers: int, parts: int) -> None:
         )
 
 
-def _restore(rows: list[list[Entry]], stragglers: int | None, decimals: bool) -> GradientCode:
-    code = GradientCode(rows, stragglers=stragglers)
-    code._has_decimals = decimals
-    return code
+def _restore(
+    rows: list[list[Entry]], stragglers: int | None, precision: Precision | None
+) -> GradientCode:
+    return with_precision(GradientCode(rows), precision, stragglers)
+
+
+def _nearest_float(value: Element, order: int) -> complex:
+    if order != 4 and not value.is_constant():
+        return complex(wrap(value, order))
+    try:
+        return complex(*(int(part.p) / int(part.q) for part in value.coeffs()))
+    except OverflowError:
+        return math.inf
+
+
+def _without_noise(table: Table, precision: Precision | None) -> tuple[Table, float]:
+    if precision is None:
+        return table, 0.0
+    sizes = [math.hypot(value.real, value.imag) for value in table.floats]
+    largest = [max(map(sizes.__getitem__, row)) or 1.0 for row in table.grid]
+    rows = list(zip(table.grid, largest, strict=True))
+    level = noise_level({sizes[i] / top for row, top in rows for i in set(row) if i}, precision)
+    if not level or math.inf in largest:
+        return table, 0.0
+    grid = [tuple(i if sizes[i] / top > level else 0 for i in row) for row, top in rows]
+    # A row of nothing but noise has no gap of its own, and is as small as the other rows' noise.
+    faintest = 10 * level * min((top for row, top in zip(grid, largest, strict=True) if 0 in row))
+    grid = [
+        (0,) * len(row) if all(row) and top <= faintest else row
+        for row, top in zip(grid, largest, strict=True)
+    ]
+    return Table(table.field, table.values, grid), level
 
 
 def as_sequence(value: object, complaint: str) -> Sequence[object]:
@@ -173,7 +290,14 @@ def as_sequence(value: object, complaint: str) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else list(value)
 
 
-def _rectangular(rows: object) -> list[Sequence[object]]:
+def _rectangular(rows: Any) -> list[Sequence[object]]:
+    if len(shape := getattr(rows, "shape", ())) == 2:
+        require_shape(*shape)
+        rows = rows.toarray() if hasattr(rows, "toarray") else rows
+        if getattr(getattr(rows, "dtype", None), "kind", None) == "b":
+            rows = rows.astype(int)
+        rows = rows.tolist() if hasattr(rows, "tolist") else rows
+        rows = rows.to_numpy().tolist() if hasattr(rows, "to_numpy") else rows
     matrix = [
         as_sequence(row, f"row {number} must be a list of entries")
         for number, row in enumerate(as_sequence(rows, "the matrix must be a list of rows"), 1)
@@ -194,9 +318,25 @@ def _number(entry: object, parser: EntryParser) -> Cyclotomic:
         return parser.charge(entry)
     if isinstance(entry, Rational) and not isinstance(entry, bool):
         return parser.charge(Cyclotomic(Fraction(int(entry.numerator), int(entry.denominator))))
-    if isinstance(entry, str | float | Decimal):
+    if "sympy" in sys.modules and isinstance(entry, sys.modules["sympy"].Expr):
+        from gcverify.codes.sympy_entries import sympy_text
+
+        return parser.parse(sympy_text(entry))
+    if isinstance(entry, Complex) and not isinstance(entry, bool):
+        number = complex(entry)
+        entry = f"{number.real!r} + {number.imag!r}i" if number.imag else repr(number.real)
+    if isinstance(entry, str | Decimal):
+        if str(entry).strip("+-").lower() in ("nan", "inf", "infinity"):
+            raise InputError("an entry must be finite")
         return parser.parse(str(entry))
     raise InputError("an entry must be a number, or text such as '1 - w3'")
+
+
+def _key(entry: object) -> Hashable:
+    if type(entry) is float or type(entry) is complex:
+        return entry, "float"
+    # Other entries go by identity: they may be unhashable, or equal to an int as True is.
+    return entry if type(entry) in _PLAIN_TYPES else (id(entry),)
 
 
 def _tabulate(matrix: Sequence[Sequence[object]], parser: EntryParser) -> Table:
@@ -206,8 +346,7 @@ def _tabulate(matrix: Sequence[Sequence[object]], parser: EntryParser) -> Table:
     for row_number, row in enumerate(matrix, 1):
         keys: Sequence[Hashable] = row
         if not _PLAIN_TYPES.issuperset(map(type, row)):
-            # Other entries go by identity: they may be unhashable, or equal to an int as True is.
-            keys = [entry if type(entry) in _PLAIN_TYPES else (id(entry),) for entry in row]
+            keys = list(map(_key, row))
         keyed_rows.append(keys)
         if not set(keys).difference(numbers):
             continue

@@ -4,7 +4,17 @@ import math
 from collections.abc import Iterable
 
 from gcverify.algebra.field import MAX_ORDER
-from gcverify.codes.code import MAX_SIDE, Entry, GradientCode, rearranged, require_shape, table_of
+from gcverify.codes.code import (
+    MAX_SIDE,
+    Entry,
+    GradientCode,
+    precision_of,
+    rearranged,
+    require_shape,
+    table_of,
+    with_precision,
+)
+from gcverify.codes.precision import coarsest
 from gcverify.errors import InputError, require_integer
 
 
@@ -44,4 +54,6 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
         rows += [[*[0] * before, *row, *[0] * after] for row in block.rows]
         before += block.parts
     claims = [block.stragglers for block in blocks if block.stragglers is not None]
-    return GradientCode(rows, stragglers=min(claims) if len(claims) == len(blocks) else None)
+    claim = min(claims) if len(claims) == len(blocks) else None
+    precisions = [precision for precision in map(precision_of, blocks) if precision]
+    return with_precision(GradientCode(rows), coarsest(precisions) if precisions else None, claim)

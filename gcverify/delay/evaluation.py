@@ -10,7 +10,9 @@ from typing import Literal
 from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
+from gcverify.codes.checking import check, needs_numerics
 from gcverify.codes.code import GradientCode, table_of
+from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
 from gcverify.delay import closed_forms
 from gcverify.delay.code_diagram import MOST_SETS_LISTED, code_diagram
 from gcverify.delay.diagram import order_diagram
@@ -25,6 +27,7 @@ from gcverify.delay.model import (
 )
 from gcverify.delay.quadrature import PROMISED_ERROR, integrate_law
 from gcverify.delay.result import Delay, Rule
+from gcverify.delay.rounded_rounds import RoundedRounds
 from gcverify.delay.rounds import NEVER_DECODES, CodeRounds, OrderRounds, Rounds
 from gcverify.delay.sampling import replay, simulate
 from gcverify.delay.workers import Workers
@@ -36,6 +39,7 @@ MethodChoice = Literal["auto", "quadrature", "monte-carlo"]
 MAX_TRIALS = 10**12
 _MOST_NODES_WALKED = 250_000_000
 _GROUPS_ALWAYS_WALKED = 30
+_MOST_CLOSE_CALLS = 0.001
 
 
 def evaluate_delay(
@@ -127,13 +131,16 @@ def evaluate(
     else:
         if target is not None:
             raise InputError("a target is for task orders, not gradient codes")
-        code = _Code(scheme, settings.budget)
+        code = (_RoundedCode if needs_numerics(scheme, settings.budget) else _Code)(
+            scheme, settings.budget
+        )
         require_workers(times, scheme.workers * copies)
         result = (
             code.earliest(times, copies, settings)
             if rule == "earliest"
             else code.worst_case(times, copies, settings)
         )
+        result = code.qualified(result)
     if result.trials is None and result.error > PROMISED_ERROR * result.mean:
         result = _warned(result, "the integral did not reach nine digits; see its error")
     return result
@@ -243,7 +250,7 @@ class _Code:
     def worst_case(self, times: Independent | Trace, copies: int, settings: Settings) -> Delay:
         n, warnings = self._code.workers, []
         try:
-            stragglers = self.analysis(0, self._budget.portion(0.5)).tolerated
+            stragglers = self._tolerated(self._budget.portion(0.5))
         except Undecided:
             if self._code.stragglers is None or self._code.stragglers >= n:
                 raise Undecided(
@@ -265,6 +272,10 @@ class _Code:
             result, messages=None, messages_error=None, warnings=(*result.warnings, *warnings)
         )
 
+    def qualified(self, result: Delay) -> Delay:
+        """`result`, with whatever must be said of how the code was judged."""
+        return result
+
     def analysis(self, max_sets: int, budget: Budget) -> Analysis:
         """Raises `Undecided` at once if the walk is out of reach."""
         sizes = [len(block.groups) for block in self._blocks]
@@ -279,6 +290,9 @@ class _Code:
         analysis.count()
         return analysis
 
+    def _tolerated(self, budget: Budget) -> int:
+        return self.analysis(0, budget).tolerated
+
     def _rounds(self, copies: int) -> Rounds:
         if copies == 1:
             return self._modular
@@ -291,6 +305,48 @@ class _Code:
     @cached_property
     def _modular(self) -> CodeRounds:
         return CodeRounds(self._blocks, self._code.workers, 1, self._budget)
+
+
+class _RoundedCode(_Code):
+    """The delays of a code whose decodable sets are judged numerically."""
+
+    def __init__(self, code: GradientCode, budget: Budget) -> None:
+        super().__init__(code, budget)
+        self._played: RoundedRounds | None = None
+        whole = NumericalAnalysis(code, 0, budget)
+        whole.prepare()
+        if not whole.fatal_workers:
+            raise InputError(NEVER_DECODES)
+        if whole.tolerated < 0:
+            raise Undecided(TOO_CLOSE)
+        self._image = whole.image
+
+    def qualified(self, result: Delay) -> Delay:
+        warning = (
+            "the matrix is rounded, so its decodable sets were judged numerically, at a tolerance "
+            f"of {self._image.tolerance:.2g}"
+        )
+        if self._played is not None and (close_calls := self._played.close_calls):
+            if close_calls > _MOST_CLOSE_CALLS * self._played.played:
+                raise Undecided(TOO_CLOSE)
+            warning += f"; {close_calls:,} rounds had a set too close to call"
+        return _warned(result, warning)
+
+    def analysis(self, max_sets: int, budget: Budget) -> Analysis:
+        analysis = NumericalAnalysis(self._code, max_sets, budget)
+        analysis.prepare()
+        analysis.count()
+        return analysis
+
+    def _tolerated(self, budget: Budget) -> int:
+        result = check(self._code, 0, max_sets=0, time_limit=min(budget.remaining, USUAL_SECONDS))
+        if result.stragglers is None:
+            raise Undecided(result.reason)
+        return result.stragglers
+
+    def _rounds(self, copies: int) -> Rounds:
+        self._played = RoundedRounds(self._image, self._blocks, copies)
+        return self._played
 
 
 def _reply_count_delay(

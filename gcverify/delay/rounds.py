@@ -131,14 +131,20 @@ class CodeRounds:
         return ends, None
 
     def tail_index_bounds(self, of_worker: Sequence[TailIndex]) -> tuple[TailIndex, TailIndex]:
-        """Some group must be slow, and it is enough that the holders of one part are."""
-        lowest: list[TailIndex] = []
-        highest: list[TailIndex] = []
-        for block in (modular_block.block for modular_block in self._blocks):
-            of_part: list[TailIndex] = [0] * len(block.columns)
-            for group, row in zip(block.groups, block.rows, strict=True):
-                lowest.append(sum(of_worker[w + offset] for w in group for offset in self._offsets))
-                for column in row:
-                    of_part[column] += lowest[-1]
-            highest += of_part
-        return min(lowest), min(highest)
+        return block_tail_bounds([own.block for own in self._blocks], self._offsets, of_worker)
+
+
+def block_tail_bounds(
+    blocks: Sequence[Block], offsets: range, of_worker: Sequence[TailIndex]
+) -> tuple[TailIndex, TailIndex]:
+    """Some group must be slow, and it is enough that the holders of one part are."""
+    lowest: list[TailIndex] = []
+    highest: list[TailIndex] = []
+    for block in blocks:
+        of_part: list[TailIndex] = [0] * len(block.columns)
+        for group, row in zip(block.groups, block.rows, strict=True):
+            lowest.append(sum(of_worker[w + offset] for w in group for offset in offsets))
+            for column in row:
+                of_part[column] += lowest[-1]
+        highest += of_part
+    return min(lowest), min(highest)

@@ -1,9 +1,21 @@
 """The gradient-code file."""
 
+import math
+from typing import Any
+
 from gcverify.algebra.field import Element
 from gcverify.algebra.number import format_element
 from gcverify.budget import Budget
-from gcverify.codes.code import GradientCode, parse_code, rearranged, table_of
+from gcverify.codes.code import (
+    GradientCode,
+    noise_of,
+    parse_code,
+    precision_of,
+    rearranged,
+    table_of,
+    with_precision,
+)
+from gcverify.codes.precision import Precision, valid_tolerance
 from gcverify.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json, refuse_misspellings, require_format
@@ -15,9 +27,10 @@ _BITS_OF_A_DOUBLE = 53
 
 def code_from_document(document: object, transpose: bool, budget: Budget) -> GradientCode:
     rows, claim = _rows_and_claim(document)
-    code = parse_code(rows, budget)
-    grid = table_of(code).grid
-    return rearranged(code, list(zip(*grid, strict=True)) if transpose else grid, claim)
+    code = parse_code(rows, budget, transpose=transpose)
+    if isinstance(document, dict) and "rounding" in document:
+        return with_precision(code, _stated_precision(document["rounding"]), claim)
+    return rearranged(code, table_of(code).grid, claim)
 
 
 def write_code(code: GradientCode, path: FilePath) -> None:
@@ -27,7 +40,12 @@ def write_code(code: GradientCode, path: FilePath) -> None:
 
 def code_text(code: GradientCode) -> str:
     claim = {} if code.stragglers is None else {"stragglers": code.stragglers}
-    text = format_json({"kind": KIND, "version": VERSION, **claim, "rows": written_rows(code)})
+    document: dict[str, object] = {"kind": KIND, "version": VERSION, **claim}
+    if precision := precision_of(code):
+        # Fractions look exact, so the file must say that these are not.
+        relative = precision.relative + noise_of(code) * math.sqrt(code.load)
+        document["rounding"] = {**vars(precision), "relative": relative}
+    text = format_json({**document, "rows": written_rows(code)})
     _require_readable(len(text))
     return text
 
@@ -53,6 +71,17 @@ def _require_readable(length: int) -> None:
             f"the matrix would take {length >> 20:,} MiB, past the limit of "
             f"{MAX_FILE_BYTES >> 20} MiB for a file"
         )
+
+
+def _stated_precision(rounding: Any) -> Precision:
+    try:
+        absolute, relative = float(rounding["absolute"]), float(rounding["relative"])
+        tolerance = None if rounding.get("tolerance") is None else float(rounding["tolerance"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        absolute = relative = math.nan
+    if not (0 <= absolute < math.inf and 0 <= relative <= 1):
+        raise InputError('"rounding" must give the "absolute" and "relative" error of an entry')
+    return Precision(absolute, relative, None if tolerance is None else valid_tolerance(tolerance))
 
 
 def _rows_and_claim(document: object) -> tuple[object, object]:

@@ -12,6 +12,7 @@ from gcverify.orders.order import TaskOrder, valid_lists
 
 KIND = "task-order"
 VERSION = 1
+_NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
 
 
 def order_from_document(document: Any, transpose: bool) -> TaskOrder:
@@ -31,6 +32,9 @@ def order_from_document(document: Any, transpose: bool) -> TaskOrder:
         if len(set(map(len, rows))) > 1:
             raise InputError("the rows differ in length, so they cannot be transposed")
         rows = list(map(list, zip(*rows, strict=True)))
+    for row in rows:  # A table pads the shorter lists.
+        while row and str(row[-1]).lower() in ("", "nan", "na", "-"):
+            row.pop()
     lists, tasks = valid_lists(rows, _whole(document.get("tasks")), first=1)
     target, claim = _whole(document.get("target")), _whole(document.get("stragglers"))
     return TaskOrder(lists, tasks=tasks, target=target, stragglers=claim)
@@ -50,6 +54,7 @@ def order_text(order: TaskOrder) -> str:
 
 def _whole(value: Any) -> Any:
     """Whole numbers may have been saved as text, or as floats such as 3.0."""
-    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,9}(\.0*)?", value.strip()):
+    is_number = isinstance(value, str) and _NUMBER.fullmatch(value.strip())
+    if (is_number or isinstance(value, float)) and float(value).is_integer():
         return int(float(value))
     return value

@@ -8,7 +8,7 @@ from flint import fmpq
 
 from gcverify.algebra.number import Cyclotomic
 from gcverify.codes.checking import CheckResult
-from gcverify.codes.decoding import Decoding
+from gcverify.codes.decoding import Decoding, Numbers
 from gcverify.delay.result import Delay
 from gcverify.orders.checking import OrderCheckResult
 
@@ -45,6 +45,8 @@ def check_document(result: CheckResult) -> dict[str, object]:
         },
         "engine": result.engine,
         "reason": result.reason,
+        "margin": result.margin and vars(result.margin),
+        "sample": result.sample and vars(result.sample),
     }
 
 
@@ -53,11 +55,15 @@ def decoding_document(result: Decoding) -> dict[str, object]:
         "kind": "decode-result",
         "version": 1,
         "verdict": result.verdict,
-        "arithmetic": "exact",
+        "arithmetic": result.arithmetic,
         "replied": from_one(result.replied),
         "coefficients": _texts(result.coefficients),
         "witness": _texts(result.witness),
         "reason": result.reason,
+        "margin": result.margin and vars(result.margin),
+        "residual": result.residual,
+        "approximation": (closest := result.approximation)
+        and {"coefficients": _texts(closest.coefficients), "error": closest.error},
     }
 
 
@@ -107,5 +113,12 @@ def _counts(counts: tuple[int, ...] | None) -> list[int] | None:
     return None if counts is None else list(counts)
 
 
-def _texts(numbers: tuple[Cyclotomic, ...] | None) -> list[str] | None:
-    return None if numbers is None else [str(number) for number in numbers]
+def _texts(numbers: Numbers | None) -> list[object] | None:
+    return None if numbers is None else list(map(_written_number, numbers))
+
+
+def _written_number(number: Cyclotomic | complex) -> object:
+    """Exact numbers are text, and a complex float is its real and its imaginary part."""
+    if isinstance(number, Cyclotomic):
+        return str(number)
+    return [number.real, number.imag] if isinstance(number, complex) else number

@@ -1,10 +1,13 @@
 """Opens a file that holds a gradient code or a task order."""
 
+from typing import Any
+
 from gcverify.budget import Budget, ProgressCallback
-from gcverify.codes.code import GradientCode
+from gcverify.codes.code import GradientCode, with_reading
 from gcverify.formats import code_file, order_file
-from gcverify.formats.files import FilePath, naming, read_bytes
-from gcverify.formats.json_text import parse_json
+from gcverify.formats.documents import PlainText, read_document
+from gcverify.formats.files import FilePath, naming
+from gcverify.formats.labels import matrix_rows, order_rows
 from gcverify.orders.order import TaskOrder
 
 
@@ -12,18 +15,28 @@ def read_code(
     path: FilePath,
     *,
     transpose: bool = False,
+    variable: str | None = None,
+    exact: bool = False,
+    tolerance: float | None = None,
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> GradientCode:
-    """Read a gradient code, from standard input for "-". With `transpose`, workers are columns."""
+    """Read a gradient code in any known format, from standard input for "-".
+
+    With `transpose`, workers are columns. `variable` picks an array of a .mat or .npz file.
+    `exact` and `tolerance` say how decimals are to be judged.
+    """
     with naming(path):
-        return _code(parse_json(read_bytes(path)), transpose, Budget(time_limit, progress))
+        code = _code(read_document(path, variable), transpose, Budget(time_limit, progress))
+    return with_reading(code, exact, tolerance)
 
 
-def read_order(path: FilePath, *, transpose: bool = False) -> TaskOrder:
+def read_order(
+    path: FilePath, *, transpose: bool = False, variable: str | None = None
+) -> TaskOrder:
     """Read a task order, from standard input for "-". With `transpose`, workers are columns."""
     with naming(path):
-        return order_file.order_from_document(parse_json(read_bytes(path)), transpose)
+        return _order(read_document(path, variable), transpose)
 
 
 def read_scheme(
@@ -32,17 +45,32 @@ def read_scheme(
     transpose: bool,
     time_limit: float | None,
     progress: ProgressCallback | None,
+    *,
+    variable: str | None = None,
+    exact: bool = False,
+    tolerance: float | None = None,
 ) -> GradientCode | TaskOrder:
     """Whichever the file says that it is. `kind` speaks for a bare table."""
     with naming(path):
-        document = parse_json(read_bytes(path))
+        document = read_document(path, variable)
         if isinstance(document, dict) and document.keys() & {"kind", "orders", "rows"}:
             kind = document.get("kind", code_file.KIND if "rows" in document else order_file.KIND)
         if kind == order_file.KIND:
-            return order_file.order_from_document(document, transpose)
-        return _code(document, transpose, Budget(time_limit, progress))
+            return _order(document, transpose)
+        code = _code(document, transpose, Budget(time_limit, progress))
+    return with_reading(code, exact, tolerance)
 
 
 def _code(document: object, transpose: bool, budget: Budget) -> GradientCode:
     budget.stage = "reading the entries"
+    if isinstance(document, PlainText):
+        document = matrix_rows(document)
     return code_file.code_from_document(document, transpose, budget)
+
+
+def _order(document: Any, transpose: bool) -> TaskOrder:
+    if isinstance(document, PlainText):
+        document = order_rows(document)
+    elif hasattr(document, "tolist"):
+        document = document.tolist()
+    return order_file.order_from_document(document, transpose)

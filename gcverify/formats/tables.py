@@ -4,17 +4,23 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gcverify.errors import InputError, quoted
+from gcverify.formats.literals import split_cells
 
 _DELIMITERS = "\t;|,"
 _LOOK_ALIKES = str.maketrans(
     {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None}
 )
-_NOT_DATA = re.compile(r"\s*(#|%|//|```|sep=.\s*$|[-=+:| ]*[-=]{3}[-=+:| ]*$)")
+_NOT_DATA = re.compile(
+    r"\s*(#(?![A-Z/0]+[!?]|N/A|[,;\t])|%|//|```|sep=.\s*$|[-=+:| ]*[-=]{3}[-=+:| ]*$)"
+)
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
+_WITH_DECIMAL_COMMAS = re.compile(
+    r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?(\s*[+-]\s*([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?[ij])?[ij]?\)?"
+)
 _DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
 
 
@@ -41,14 +47,29 @@ def decode_text(content: bytes) -> str:
     return text
 
 
-def parse_table(text: str, is_value: Callable[[str], bool]) -> TextTable:
-    """Leading rows without a value are titles, and the last of them a header if it is as wide."""
-    lines = io.StringIO(text.translate(_LOOK_ALIKES), newline=None).read().split("\n")
+def tidied(text: str) -> str:
+    """With one kind of line end, space and minus sign."""
+    return io.StringIO(text.translate(_LOOK_ALIKES), newline=None).read()
+
+
+def counts_up(cells: Sequence[str]) -> bool:
+    return any(list(cells) == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+
+
+def parse_table(
+    text: str, is_value: Callable[[str], bool], *, ragged: bool = False, expressions: bool = False
+) -> TextTable:
+    """Leading rows without a value are titles, and the last of them a header if it is as wide.
+
+    With `ragged`, short rows are padded. With `expressions`, spaces may stand around operators.
+    """
+    lines = tidied(text).split("\n")
     numbered = [
         (n, line) for n, line in enumerate(lines, 1) if line.strip() and not _NOT_DATA.match(line)
     ]
     delimiter = _delimiter([line for _, line in numbered[-20:]])
-    rows = [row for number, line in numbered if any((row := _split(number, line, delimiter)).cells)]
+    rows = [_split(number, line, delimiter, expressions) for number, line in numbered]
+    rows = [row for row in rows if any(row.cells)]
 
     def has_value(row: Row) -> bool:
         return any(cell and is_value(cell.replace(",", ".")) for cell in row.cells)
@@ -57,13 +78,19 @@ def parse_table(text: str, is_value: Callable[[str], bool]) -> TextTable:
         starts_with_words = row.cells[0] and not is_value(row.cells[0].replace(",", "."))
         filled, usual = (sum(map(bool, r.cells)) for r in (row, rows[-1]))
         is_short = len(row.cells) != len(rows[-1].cells) or filled == 1 < usual
+        if ragged and has_value(row) and not is_value(rows[-1].cells[0].replace(",", ".")):
+            is_short = not all(is_value(cell) for cell in row.cells[1:] if cell) or filled == 1
         return not has_value(row) or bool(starts_with_words and is_short)
 
     first = next((index for index, row in enumerate(rows) if not is_title(row)), None)
     if first is None:
         raise InputError("the table has no row of numbers")
     titles, rows = rows[:first], rows[first:]
-    width = len(rows[0].cells)
+    width = max(len(row.cells) for row in rows) if ragged else len(rows[0].cells)
+    if len(rows) > 1 and len(rows[0].cells) + 1 == len(rows[1].cells) and not ragged:
+        numbers, index = rows[0].cells, [row.cells[0] for row in rows[1:]]
+        if delimiter is None and numbers[0] == "0" and counts_up(numbers) and counts_up(index):
+            titles, rows, width = rows[:1], rows[1:], width + 1  # As pandas prints a frame.
     header = titles[-1].cells if titles else None
     if header is not None and len(header) == width - 1 and rows[0].cells[-1]:
         header = ["", *header]  # R leaves out the corner cell.
@@ -71,6 +98,7 @@ def parse_table(text: str, is_value: Callable[[str], bool]) -> TextTable:
         header = None
     rows = [row for row in rows if row.cells != header]
     for row in rows:
+        row.cells += [""] * (width - len(row.cells)) * ragged
         if len(row.cells) != width:
             raise InputError(
                 f"line {row.line} has {len(row.cells)} cells, but line {rows[0].line} has {width}"
@@ -82,10 +110,22 @@ def parse_table(text: str, is_value: Callable[[str], bool]) -> TextTable:
 def _delimiter(lines: list[str]) -> str | None:
     """The one that most of the last lines have outside quotes; None for white space."""
     bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    return next((d for d in _DELIMITERS if 2 * sum(d in line for line in bare) > len(bare)), None)
+    found = next((d for d in _DELIMITERS if 2 * sum(d in line for line in bare) > len(bare)), None)
+    if found == "," and 2 * sum(map(_has_spaced_decimal_commas, bare)) > len(bare):
+        return None
+    return found
 
 
-def _split(number: int, line: str, delimiter: str | None) -> Row:
+def _has_spaced_decimal_commas(line: str) -> bool:
+    words = line.split()
+    return len(words) > 1 and all(
+        _DECIMAL_COMMA.fullmatch(w) or w.lstrip("-").isdigit() for w in words
+    )
+
+
+def _split(number: int, line: str, delimiter: str | None, expressions: bool) -> Row:
+    if delimiter is None and expressions and '"' not in line:
+        return Row(number, split_cells(line, commas=False))
     if delimiter is None:
         line = " ".join(line.split())
     try:
@@ -101,7 +141,7 @@ def _replace_decimal_commas(rows: list[Row]) -> None:
     )
     for row in rows:
         for column, cell in enumerate(row.cells):
-            if "," in cell and _DECIMAL_COMMA.fullmatch(cell):
+            if "," in cell and _WITH_DECIMAL_COMMAS.fullmatch(cell):
                 if with_point is not None:
                     raise InputError(
                         f"line {row.line}, column {column + 1}: {quoted(cell)} has a comma, but "

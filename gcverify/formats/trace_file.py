@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from gcverify.delay.model import MAX_TRACE_TIME, Trace
 from gcverify.errors import InputError, quoted
-from gcverify.formats.files import FilePath, naming, read_bytes
-from gcverify.formats.json_text import parse_json
-from gcverify.formats.tables import Row, TextTable, decode_text, parse_table
+from gcverify.formats.documents import PlainText, read_document
+from gcverify.formats.files import FilePath, naming
+from gcverify.formats.tables import Row, TextTable, counts_up, parse_table
 
 MAX_TRACE_CELLS = 50_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -22,31 +21,45 @@ _ROUND = re.compile(
 _WORKER = re.compile(r"(worker|node|host(name)?|rank|machine|server)([ _]?(id|no|name|index))?")
 
 
-def read_trace(path: FilePath) -> Trace:
-    """Read measured times from a text table, or a JSON list of rounds.
+def read_trace(path: FilePath, *, transpose: bool = False, variable: str | None = None) -> Trace:
+    """Read measured times: wide, with a column per worker, or long. An empty cell never replied.
 
-    An empty cell is a worker that never replied in that round.
+    With `transpose`, a wide trace has a row per worker. `variable` picks an array of a .mat or
+    .npz file.
     """
     with naming(path):
-        content = read_bytes(path)
-        text = decode_text(content)
-        table = (
-            _json_table(content) if text.lstrip()[:1] in ("[", "{") else parse_table(text, _is_time)
-        )
-        columns = _long_columns(table)
-        return Trace(_wide_times(table) if columns is None else _long_times(table.rows, *columns))
+        trace = trace_from_document(read_document(path, variable))
+        return Trace(trace.times.T) if transpose else trace
 
 
-def _json_table(content: bytes) -> TextTable:
-    document = parse_json(content)
+def trace_from_document(document: object) -> Trace:
+    if isinstance(document, np.ndarray) and document.shape[1] != 3:
+        return Trace(document)
+    if isinstance(document, PlainText):
+        table = parse_table(document, _is_time)
+    else:
+        table = _listed_table(document.tolist() if isinstance(document, np.ndarray) else document)
+    columns = _long_columns(table)
+    if columns is not None:
+        return Trace(_long_times(table.rows, *columns))
+    if isinstance(document, PlainText) or table.header:
+        return Trace(_wide_times(table))
+    return Trace([[_time(row, column) for column in range(len(row.cells))] for row in table.rows])
+
+
+def _listed_table(document: object) -> TextTable:
+    header = None
+    if isinstance(document, list) and document and all(isinstance(r, dict) for r in document):
+        header = list(dict.fromkeys(key for record in document for key in record))
+        if len(header) * len(document) > MAX_TRACE_CELLS:
+            raise InputError(f"the trace has more than {MAX_TRACE_CELLS:,} cells")
+        document = [[record.get(key) for key in header] for record in document]
     if not isinstance(document, list) or not all(isinstance(row, list) and row for row in document):
         raise InputError("a trace in JSON is a list of rounds, each a list of times")
     if len(set(map(len, document))) != 1:
         raise InputError("every round needs a time, or null, for each worker")
-    cells = [[str(v) if type(v) in (int, str) else quoted(v) for v in row] for row in document]
-    return TextTable(
-        [f"worker {i}" for i in range(len(cells[0]))], [Row(*row) for row in enumerate(cells, 1)]
-    )
+    cells = [[str(v).strip() if type(v) in (int, str) else quoted(v) for v in r] for r in document]
+    return TextTable(header, [Row(*row) for row in enumerate(cells, 1)])
 
 
 def _is_number(cell: str) -> bool:
@@ -70,10 +83,6 @@ def _time(row: Row, column: int) -> float:
     raise InputError(f"line {row.line}, column {column + 1}: the time {quoted(cell)} {fault}")
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    return any(list(cells) == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
-
-
 def _wide_times(table: TextTable) -> list[list[float]]:
     header, rows = table.header, table.rows
     if header is None and len(rows) > 1 and _numbers_the_workers(rows):
@@ -85,9 +94,9 @@ def _wide_times(table: TextTable) -> list[list[float]]:
 def _numbers_the_workers(rows: list[Row]) -> bool:
     """Whether the first row is a header such as `0,1,2` or `round,1,2,3`, and cannot be times."""
     corner, *rest = rows[0].cells
-    if _ROUND.fullmatch(corner.lower()) and _counts_up(rest) and len(rest) > 1:
-        return bool(corner) or _counts_up([row.cells[0] for row in rows[1:]])
-    if len(rest) < 1 or not _counts_up([corner, *rest]):
+    if _ROUND.fullmatch(corner.lower()) and counts_up(rest) and len(rest) > 1:
+        return bool(corner) or counts_up([row.cells[0] for row in rows[1:]])
+    if len(rest) < 1 or not counts_up([corner, *rest]):
         return False
     below = [cell for row in rows[1:] for cell in row.cells]
     return "0" not in below if corner == "0" else len(rest) > 3 and not any(map(str.isdigit, below))
@@ -100,7 +109,7 @@ def _has_index(header: list[str] | None, rows: list[Row]) -> bool:
     if len(rows) > 1 and not any(_is_number(cell) or cell.lower() in _MISSING for cell in firsts):
         return True
     has_whole_times = any(cell.isdigit() for row in rows for cell in row.cells[1:])
-    return header is None and _counts_up(firsts) and len(rows) > (9 if has_whole_times else 4)
+    return header is None and counts_up(firsts) and len(rows) > (9 if has_whole_times else 4)
 
 
 def _long_columns(table: TextTable) -> tuple[int, int, int] | None:

@@ -1,14 +1,16 @@
 """What `check`, `decode` and `verify` found, in words. Workers and parts count from 1 here."""
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
 from gcverify.algebra.number import Cyclotomic
 from gcverify.certificates.verification import Verification
 from gcverify.codes.checking import CheckResult
-from gcverify.codes.code import GradientCode, has_decimals
-from gcverify.codes.decoding import Decoding
+from gcverify.codes.code import GradientCode, noise_of, precision_of
+from gcverify.codes.decoding import Decoding, Numbers
+from gcverify.codes.evidence import Margin, Sample
 from gcverify.reporting.summary import Figure, Listing, Summary, counted
 from gcverify.reporting.support_picture import support_picture
 from gcverify.reporting.words import braced, fraction_text, tolerance_text
@@ -17,23 +19,26 @@ _CHARACTERS_OF_SETS = 160
 _WITNESS = "the gradient below sums to 1, yet every reply to it is 0"
 
 
-def describe_matrix(code: GradientCode) -> str:
-    field = "Q" if code.field_order == 1 else f"Q(w{code.field_order})"
+def describe_matrix(code: GradientCode, *, rounded: bool = False) -> str:
+    field = "over Q" if code.field_order == 1 else f"over Q(w{code.field_order})"
+    if rounded:
+        field = "in floating point"
     shape = f"{counted(code.workers, 'worker')}, {counted(code.parts, 'part')}"
-    return f"{shape}, load {code.load}, over {field}"
+    return f"{shape}, load {code.load}, {field}"
 
 
 def built_code_summary(name: str, code: GradientCode, *, figures: bool) -> Summary:
-    facts = [("matrix", describe_matrix(code))]
+    facts = [("matrix", describe_matrix(code, rounded=precision_of(code) is not None))]
     if code.stragglers is not None:
         facts.append(("stragglers", f"{code.stragglers} claimed, for `check` to prove"))
     return Summary("built", name, facts, figures=[support_picture(code)] if figures else [])
 
 
 def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
-    summary = Summary(result.verdict, f"{name} {_check_headline(result)}")
+    is_numerical = result.arithmetic == "numerical"
+    summary = Summary(result.verdict, f"{name} {_check_headline(result)}{_manner(result.margin)}")
     code, facts, counterexample = result.code, summary.facts, result.counterexample
-    facts.append(("matrix", describe_matrix(code)))
+    facts.append(("matrix", describe_matrix(code, rounded=is_numerical)))
     if counterexample:
         who = "even with every worker"
         if counterexample.stragglers:
@@ -53,10 +58,16 @@ def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
     path = (
         f", on the {result.engine} path" if result.engine and result.minimal_set_count != 0 else ""
     )
+    if result.sample:
+        facts.append(("sample", _sample_text(result.sample)))
     facts.append(("arithmetic", result.arithmetic + path))
-    if has_decimals(code):
-        warning = "decimals were read as exact fractions; rounding can destroy a code's tolerance"
-        facts.append(("note", warning))
+    facts += _margin_facts(result.margin)
+    if noise := noise_of(code):
+        facts.append(("zeros", f"entries up to {noise:.1e} of their row's largest were taken as 0"))
+    elif precision_of(code) and not is_numerical:
+        facts.append(
+            ("note", "the decimals were read as exact fractions, which loses nothing here")
+        )
     if figures:
         summary.figures.append(
             support_picture(code, counterexample.stragglers if counterexample else ())
@@ -72,17 +83,29 @@ def check_summary(name: str, result: CheckResult, *, figures: bool) -> Summary:
 
 
 def decoding_summary(name: str, result: Decoding) -> Summary:
-    replied = f"the replies of {braced(result.replied)}"
+    replied, manner = f"the replies of {braced(result.replied)}", _manner(result.margin)
+    facts, listings = [("arithmetic", str(result.arithmetic)), *_margin_facts(result.margin)], []
+
+    def listing(title: str, numbers: Numbers) -> Listing:
+        rows = [(str(worker + 1), _value(numbers[worker])) for worker in result.replied]
+        return Listing(title, ("worker", "value"), rows, whole=True)
+
     if result.coefficients is not None:
-        facts = [("arithmetic", "exact"), ("use", "add up each reply times its coefficient")]
-        rows = [(str(worker + 1), str(result.coefficients[worker])) for worker in result.replied]
-        listing = Listing("Coefficients", ("worker", "value"), rows, whole=True)
-        return Summary(result.verdict, f"{replied} decode {name}", facts, [listing])
-    if result.witness is not None:
-        facts = [("arithmetic", "exact"), ("proof", _WITNESS)]
-        listing = _vector("Witness", "part", result.witness)
-        return Summary(result.verdict, f"{replied} do not decode {name}", facts, [listing])
-    return Summary(result.verdict, f"{name}: {result.reason}")
+        headline = f"{replied} decode {name}{manner}"
+        if result.residual is not None:
+            facts.append(("residual", f"the weighted rows miss all ones by {result.residual:.1e}"))
+        facts.append(("use", "add up each reply times its coefficient"))
+        listings.append(listing("Coefficients", result.coefficients))
+    elif result.witness is not None:
+        headline = f"{replied} do not decode {name}{manner}"
+        facts.append(("proof", _WITNESS))
+        listings.append(_vector("Witness", "part", result.witness))
+    else:
+        headline = f"{name}: {result.reason}"
+    if closest := result.approximation:
+        facts.append(("least squares", f"the closest they come to all ones is {closest.error:.6g}"))
+        listings.append(listing("Least-squares coefficients", closest.coefficients))
+    return Summary(result.verdict, headline, facts, listings)
 
 
 def verification_summary(name: str, result: Verification, claim: int | None = None) -> Summary:
@@ -119,6 +142,10 @@ def verification_summary(name: str, result: Verification, claim: int | None = No
 def _check_headline(result: CheckResult) -> str:
     claim = result.claimed_stragglers
     if result.verdict == "undecided":
+        if claim is None and result.arithmetic == "numerical" and result.stragglers is not None:
+            return (
+                f"tolerates {counted(result.stragglers, 'straggler')}, but its sets are uncounted"
+            )
         if claim is None:
             return "was not analysed in full"
         return f"may or may not tolerate {counted(claim, 'straggler')}"
@@ -177,9 +204,41 @@ def _profile(result: CheckResult) -> Listing:
     return Listing("Decodable sets by size", ("size", "decodable", "of", "share", "minimal"), rows)
 
 
-def _vector(title: str, index: str, numbers: tuple[Cyclotomic, ...]) -> Listing:
-    rows = [(str(place), str(number)) for place, number in enumerate(numbers, 1) if number]
+def _vector(title: str, index: str, numbers: Sequence[Cyclotomic | complex]) -> Listing:
+    rows = [(str(place), _value(number)) for place, number in enumerate(numbers, 1) if number]
     return Listing(title + ("" if all(numbers) else " (zero elsewhere)"), (index, "value"), rows)
+
+
+def _value(number: Cyclotomic | complex) -> str:
+    return str(number).strip("()") if isinstance(number, complex) else str(number)
+
+
+def _manner(margin: Margin | None) -> str:
+    return "" if margin is None else ", judged numerically"
+
+
+def _margin_facts(margin: Margin | None) -> list[tuple[str, str]]:
+    if margin is None:
+        return []
+    sides = []
+    if (accepted := margin.largest_accepted) is not None:
+        sides.append(f"up to {accepted:.1e} was taken for rounding")
+    if (rejected := margin.smallest_rejected) is not None:
+        sides.append(
+            f"the least that was not is {rejected:.1e}, "
+            f"or {rejected / margin.tolerance:.2g} times the tolerance"
+        )
+    facts = [("tolerance", f"{margin.tolerance:.2g}, on the backward error")]
+    return facts + [("margin", "; ".join(sides))] * bool(sides)
+
+
+def _sample_text(sample: Sample) -> str:
+    text = f"of {sample.trials:,} random sets of {counted(sample.stragglers, 'straggler')}, "
+    if sample.failures or sample.too_close:
+        return (
+            text + f"{sample.failures:,} stopped decoding and {sample.too_close:,} were too close"
+        )
+    return text + f"none stopped decoding, so at 95% confidence under {3 / sample.trials:.2%} do"
 
 
 def _number(count: int) -> str:

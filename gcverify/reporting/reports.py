@@ -3,17 +3,21 @@
 from gcverify.certificates.verification import Verification
 from gcverify.codes.checking import CheckResult
 from gcverify.codes.decoding import Decoding
+from gcverify.codes.repair import Repair
+from gcverify.delay.fitting import Fit
 from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath, write_text
 from gcverify.orders.checking import OrderCheckResult
 from gcverify.reporting.codes import check_summary, decoding_summary, verification_summary
 from gcverify.reporting.delays import delay_summary
+from gcverify.reporting.fits import fit_summary
+from gcverify.reporting.floats import repair_summary
 from gcverify.reporting.orders import order_summary
 from gcverify.reporting.summary import markdown
 
 
 def write_report(
-    result: CheckResult | OrderCheckResult | Decoding | Verification | Delay,
+    result: CheckResult | OrderCheckResult | Decoding | Verification | Delay | Repair | Fit,
     path: FilePath,
     *,
     name: str | None = None,
@@ -25,6 +29,10 @@ def write_report(
         summary = order_summary(name or "the order", result)
     elif isinstance(result, Delay):
         summary = delay_summary([(name or "the scheme", result)])
+    elif isinstance(result, Repair):
+        summary = repair_summary(name or "the code", result)
+    elif isinstance(result, Fit):
+        summary = fit_summary(name or "the trace", result)
     elif isinstance(result, Decoding):
         summary = decoding_summary(name or "the code", result)
     else:

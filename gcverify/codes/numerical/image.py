@@ -1,0 +1,90 @@
+"""A code as floating-point rows, scaled so that one tolerance serves them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcverify.codes.code import GradientCode, Table, noise_of, precision_of, table_of
+from gcverify.codes.precision import Precision
+from gcverify.errors import InputError
+
+Array = NDArray[Any]
+
+# Doubles are saved to 1e-16, but come out of a computation that has lost some digits.
+_FINEST_TOLERANCE = 1e-12
+_FINEST_CLEAR = 1e-10
+_COARSEST_TOLERANCE = 0.02
+CLEAR_FACTOR = 10.0
+
+
+@dataclass(frozen=True)
+class Image:
+    """`rows` is `matrix` with row i times `scales[i]`. No row is longer than 1.
+
+    A backward error up to `tolerance` is rounding, and one from `clear` on is not.
+    """
+
+    matrix: Array
+    scales: Array
+    tolerance: float
+    clear: float
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.asarray(self.matrix * self.scales[:, None])
+
+    def part(self, workers: Sequence[int], parts: Sequence[int]) -> "Image":
+        matrix = self.matrix[np.ix_(workers, parts)]
+        return Image(matrix, self.scales[list(workers)], self.tolerance, self.clear)
+
+    def rank(self, *, with_target: bool = False) -> int:
+        rows = self.rows
+        if with_target:
+            rows = np.vstack([rows, np.full(rows.shape[1], rows.shape[1] ** -0.5)])
+        return int((np.linalg.svd(rows, compute_uv=False) > 2 * self.tolerance).sum())
+
+    def least_squares(self, workers: Sequence[int], cutoff: float = 0.0) -> tuple[Array, Array]:
+        """λ, with a number for every worker, and 1 − λE. Directions under `cutoff` go unused."""
+        workers = list(workers)
+        left, values, right = np.linalg.svd(self.rows[workers].T, full_matrices=False)
+        kept = values > cutoff
+        along = left[:, kept].conj().sum(axis=0)
+        coefficients = np.zeros(len(self.matrix), self.matrix.dtype)
+        coefficients[workers] = right[kept].conj().T @ (along / values[kept]) * self.scales[workers]
+        return coefficients, 1 - left[:, kept] @ along
+
+
+def float_matrix(table: Table) -> Array:
+    values = np.array(table.floats)
+    matrix = (values if values.imag.any() else values.real)[np.array(table.grid)]
+    is_lost = ~np.isfinite(matrix) | ((np.abs(matrix) < 1e-300) & (np.array(table.grid) != 0))
+    for row, column in np.argwhere(is_lost)[:1]:
+        raise InputError(
+            f"row {row + 1}, column {column + 1}: the entry is outside the range of floating point"
+        )
+    return np.asarray(matrix)
+
+
+def image_of(code: GradientCode) -> Image:
+    matrix, precision = float_matrix(table_of(code)), precision_of(code) or Precision()
+    largest = np.abs(matrix).max(axis=1)
+    largest[largest == 0] = 1
+    lengths = largest * np.maximum(np.linalg.norm(matrix / largest[:, None], axis=1), 1)
+    if precision.tolerance is not None:
+        return Image(matrix, 1 / lengths, precision.tolerance, CLEAR_FACTOR * precision.tolerance)
+    # The roundings of several rows add up, hence twice the most that one row can be off.
+    rounding = precision.absolute * np.sqrt(np.count_nonzero(matrix, axis=1)) / lengths
+    noise = noise_of(code) * np.sqrt(np.count_nonzero(matrix, axis=1))
+    errors = np.clip(
+        2 * (rounding + precision.relative + noise), _FINEST_TOLERANCE, _COARSEST_TOLERANCE
+    )
+    errors[~matrix.any(axis=1)] = errors.max()
+    # Precise rows stay long and rough ones shrink, until all are off by the same amount.
+    finest = float(errors.min())
+    return Image(
+        matrix, finest / errors / lengths, finest, max(CLEAR_FACTOR * finest, _FINEST_CLEAR)
+    )

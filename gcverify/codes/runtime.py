@@ -1,0 +1,74 @@
+"""Decoding inside a training loop, where the same sets of replies come again and again."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from gcverify.bitsets import mask_of, positions_in
+from gcverify.budget import Budget
+from gcverify.codes.code import GradientCode, precision_of, table_of
+from gcverify.codes.decoding import find_coefficients
+from gcverify.codes.numerical.decoding import rule_on
+from gcverify.codes.numerical.image import Array, Image, image_of
+from gcverify.codes.numerical.judging import Judge
+from gcverify.codes.residues import Residues
+from gcverify.errors import InputError, require_integer
+
+_SETS_REMEMBERED = 8_192
+_TRUSTED_RESIDUAL = 1e-11
+
+
+class Runtime:
+    """Sets of workers are bit masks here."""
+
+    def __init__(self, code: GradientCode) -> None:
+        from gcverify.codes.checking import needs_numerics
+
+        self._code = code
+        self._holders = {
+            mask_of(worker for worker, index in enumerate(column) if index)
+            for column in zip(*table_of(code).grid, strict=True)
+        }
+        is_rounded = precision_of(code) is not None and needs_numerics(code, Budget())
+        self._test = Judge(self._image, "compiled") if is_rounded else Residues(table_of(code))
+        self._bits = {worker: 1 << worker for worker in range(code.workers)}
+        self.minimal_set = lru_cache(_SETS_REMEMBERED)(self._minimal_set)
+        self.coefficients = lru_cache(_SETS_REMEMBERED)(self._coefficients)
+
+    def mask(self, replied: Iterable[int]) -> int:
+        mask, bits = 0, self._bits
+        for worker in replied:
+            if type(worker) is not int or worker not in bits:
+                # A mask of Booleans must not pass for the workers 0 and 1.
+                number = bool(worker) if isinstance(worker, np.bool_) else worker
+                worker = require_integer("a worker", number, 0, len(bits) - 1)
+            mask |= bits[worker]
+        return mask
+
+    @cached_property
+    def _image(self) -> Image:
+        return image_of(self._code)
+
+    def _minimal_set(self, replied: int) -> list[int] | None:
+        if not all(replied & holders for holders in self._holders):
+            return None
+        if isinstance(self._test, Residues):
+            return self._test.minimal_set(positions_in(replied))
+        rulings = rule_on(self._test, positions_in(replied))
+        return np.flatnonzero(rulings.support[0]).tolist() if rulings.decodes[0] else None
+
+    def _coefficients(self, replied: int) -> Array:
+        workers = self.minimal_set(replied)
+        if workers is None:
+            raise InputError("these replies do not decode; `decode` gives an approximation")
+        weights, _ = self._image.least_squares(workers)
+        is_rough = not np.abs(weights @ self._image.matrix - 1).max() <= _TRUSTED_RESIDUAL
+        if is_rough and isinstance(self._test, Residues):
+            exact = find_coefficients(table_of(self._code), workers, Budget.unlimited())
+            if exact is None:
+                raise AssertionError("a set that decodes modulo a prime does not decode")
+            values = np.array(list(map(complex, exact)))
+            weights = values if np.iscomplexobj(weights) else values.real
+        weights.flags.writeable = False
+        return weights

@@ -1,0 +1,26 @@
+"""SymPy's numbers, as text in the grammar of entries."""
+
+from typing import Any
+
+from sympy.printing.str import StrPrinter
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
+
+    def _print_Pow(self, power: Any, rational: bool = False) -> str:
+        base, exponent = power.args
+        if base == -1 and exponent.is_Rational:
+            return f"exp(pi*i*({exponent}))"
+        if exponent.is_Rational and exponent.q == 2:
+            return f"(sqrt({self._print(base)})^({exponent.p}))"
+        return f"(({self._print(base)})^({self._print(exponent)}))"
+
+    def _print_Symbol(self, symbol: Any) -> str:
+        """A symbol named i or w3 is an unknown, not the number of that name."""
+        return f"free_symbol_{symbol.name}"
+
+
+def sympy_text(expression: Any) -> str:
+    return str(_Printer().doprint(expression))

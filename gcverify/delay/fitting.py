@@ -1,0 +1,272 @@
+"""`fit_trace`: the built-in distribution that best explains measured times."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, stats
+
+from gcverify.budget import Budget, ProgressCallback
+from gcverify.delay.distributions import FAMILIES, Floats
+from gcverify.delay.model import Trace, parse_model
+from gcverify.errors import InputError, quoted
+
+FEWEST_TIMES = 5
+_SIGNIFICANCE = 0.01
+# With thousands of times anything is significant, so a warning also needs this much effect.
+_NOTABLE_RATIO = 1.1
+_NOTABLE_CORRELATION = 0.05
+_NOTABLE_DISTANCE = 0.05
+_REJECTED_SCORE = 2.5
+_MOST_WORKERS_PAIRED = 2_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedDistribution:
+    """`score` is the Anderson-Darling statistic, and `distance` the Kolmogorov-Smirnov one."""
+
+    family: str
+    parameters: tuple[float, float]
+    model: str
+    times: int
+    score: float
+    distance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """`model` is text for `evaluate_delay`. Workers count from 0, except in `warnings`."""
+
+    trace: Trace
+    model: str
+    pooled: bool
+    fits: tuple[FittedDistribution, ...]
+    """One if pooled, and otherwise one for each worker."""
+    scores: Mapping[str, float]
+    """Each family's mean score, best first."""
+    missing: int
+    unequal: bool
+    slowest_worker: int
+    slowdown: float | None
+    """Its median time over that of the median worker."""
+    correlated: bool
+    correlation: float | None
+    """The mean of Spearman's coefficient over the pairs of workers."""
+    warnings: tuple[str, ...]
+
+
+def _shifted_exp(times: Floats) -> tuple[float, float]:
+    """The unbiased estimates. The likeliest shift would leave the fastest time no chance."""
+    scale = (times.mean() - times[0]) * len(times) / (len(times) - 1)
+    shift = times[0] - scale / len(times)
+    return (shift, 1 / scale) if shift > 0 else (0.0, 1 / times.mean())
+
+
+def _pareto(times: Floats) -> tuple[float, float]:
+    logs = np.log(times)
+    scale = (logs.mean() - logs[0]) * len(times) / (len(times) - 1)
+    return times[0] * math.exp(-scale / len(times)), 1 / scale
+
+
+def _lognormal(times: Floats) -> tuple[float, float]:
+    return np.log(times).mean(), np.log(times).std()
+
+
+def _weibull(times: Floats) -> tuple[float, float]:
+    """Maximum likelihood, in logarithms: SciPy's own fit overflows on tightly clustered times."""
+    logs = np.log(times / times[-1])
+
+    def slope(shape: float) -> float:
+        return float(np.average(logs, weights=np.exp(shape * logs)) - logs.mean() - 1 / shape)
+
+    shape = optimize.brentq(slope, 1e-4, 1e18, maxiter=500)
+    return times[-1] * np.exp(shape * logs).mean() ** (1 / shape), shape
+
+
+_ESTIMATORS: dict[str, Callable[[Floats], tuple[float, float]]] = {
+    "shifted-exp": _shifted_exp,
+    "pareto": _pareto,
+    "weibull": _weibull,
+    "lognormal": _lognormal,
+}
+
+
+def fit_trace(
+    trace: Trace | ArrayLike,
+    *,
+    pooled: bool | None = None,
+    family: str | None = None,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> Fit:
+    """Fit one distribution to all workers, or one to each. By default, each if they are unequal.
+
+    The family with the best Anderson-Darling score is chosen, unless `family` names one.
+    """
+    trace = trace if isinstance(trace, Trace) else Trace(trace)
+    if family not in (None, *_ESTIMATORS):
+        raise InputError(
+            f"the family must be one of {', '.join(_ESTIMATORS)}, not {quoted(family)}"
+        )
+    budget = Budget(time_limit, progress)
+    budget.stage = "fitting"
+    families = [family] if family else list(_ESTIMATORS)
+    samples = [np.sort(column[column < np.inf]) for column in trace.times.T]
+    together = _candidates(np.sort(np.concatenate(samples)), families, budget)
+    if not together:
+        raise InputError(
+            f"no distribution fits: that needs at least {FEWEST_TIMES} times that are not all "
+            "equal, and for any family but shifted-exp, none that is 0"
+        )
+    unequal, slowest, slowdown = _inequality(trace, samples)
+    correlation, dependence = _correlation(trace)
+    pooled = not unequal if pooled is None else pooled
+    warnings = []
+    if unequal:
+        ratio = f": worker {slowest + 1} takes {slowdown:.3g} times as long as the median one"
+        warnings.append(
+            "the workers are unequal"
+            + (ratio if (slowdown or 0) >= _NOTABLE_RATIO else "")
+            + (", which a pooled model hides" if pooled else "")
+        )
+    if dependence:
+        warnings.append(
+            f"the workers are correlated ({dependence}), but a model takes them as independent; "
+            "give the trace itself to --model to keep that"
+        )
+    if missing := int(np.isinf(trace.times).sum()):
+        warnings.append(
+            f"{missing:,} of {trace.times.size:,} replies never came; the model is of those that "
+            "did, so it is optimistic"
+        )
+    each = [together] if pooled else [_candidates(times, families, budget) for times in samples]
+    fits, scores = _choose([candidates or together for candidates in each])
+    if unfitted := [worker for worker, candidates in enumerate(each) if not candidates]:
+        warnings.append(
+            f"too few distinct times to fit {_named(unfitted)}, so the pooled fit stands in"
+        )
+    if poor := [worker for worker, fit in enumerate(fits) if each[worker] and _is_poor(fit)]:
+        whom = "the pooled times" if pooled else _named(poor)
+        warnings.append(f"the model fits {whom} poorly; replaying the trace is safer")
+    runs = [(model, len(list(run))) for model, run in groupby(fit.model for fit in fits)]
+    text = "; ".join(model if count == 1 else f"{count}*{model}" for model, count in runs)
+    return Fit(
+        trace=trace,
+        model=text,
+        pooled=pooled,
+        fits=fits,
+        scores=scores,
+        missing=missing,
+        unequal=unequal,
+        slowest_worker=slowest,
+        slowdown=slowdown,
+        correlated=dependence is not None,
+        correlation=correlation,
+        warnings=tuple(warnings),
+    )
+
+
+def _candidates(
+    times: Floats, families: list[str], budget: Budget
+) -> dict[str, FittedDistribution]:
+    """`times` ascend. Families whose parameters would be out of range are left out."""
+    count, fits = len(times), {}
+    if count < FEWEST_TIMES or times[-1] <= times[0] * (1 + 1e-12):
+        return {}
+    steps = np.arange(count)
+    for name in (name for name in families if times[0] > 0 or name == "shifted-exp"):
+        budget.poll()
+        first, second = (float(f"{value:.9g}") for value in _ESTIMATORS[name](times))
+        model = f"{name}({first!r}, {second!r})"
+        try:
+            parse_model(model)
+        except InputError:
+            continue
+        hazards = np.clip(FAMILIES[name].hazard(first, second, times), 1e-12, 1e12)
+        below = -np.expm1(-hazards)
+        fits[name] = FittedDistribution(
+            family=name,
+            parameters=(first, second),
+            model=model,
+            times=count,
+            score=float(-count - np.mean((2 * steps + 1) * (np.log(below) - hazards[::-1]))),
+            distance=float(np.abs(below - (steps + 0.5) / count).max() + 0.5 / count),
+        )
+    return fits
+
+
+def _choose(
+    each: list[dict[str, FittedDistribution]],
+) -> tuple[tuple[FittedDistribution, ...], dict[str, float]]:
+    """Short traces cannot tell families apart, so workers share one unless it is rejected."""
+    means = {
+        name: float(np.mean(found))
+        for name in _ESTIMATORS
+        if (found := [candidates[name].score for candidates in each if name in candidates])
+    }
+    scores = dict(sorted(means.items(), key=lambda item: item[1]))
+    fits = []
+    for candidates in each:
+        usual = next(candidates[name] for name in scores if name in candidates)
+        best = min(candidates.values(), key=lambda fit: fit.score)
+        fits.append(best if usual.score > _REJECTED_SCORE else usual)
+    return tuple(fits), scores
+
+
+def _is_poor(fit: FittedDistribution) -> bool:
+    return fit.distance > max(_NOTABLE_DISTANCE, stats.kstwo.isf(0.05, fit.times))
+
+
+def _inequality(trace: Trace, samples: list[Floats]) -> tuple[bool, int, float | None]:
+    """Whether the workers differ, the slowest, and by how much."""
+    medians = np.array([np.median(times) if len(times) else np.nan for times in samples])
+    slowest, typical = int(np.nanargmax(medians)), float(np.nanmedian(medians))
+    slowdown = float(medians[slowest] / typical) if typical > 0 else None
+    present = [times for times in samples if len(times)]
+    if len(present) < 2 or trace.rounds < FEWEST_TIMES:
+        return False, slowest, slowdown
+    # Ranks within a round, so that a slow round hides nothing. A missing reply ranks last.
+    ranks = stats.rankdata(trace.times, axis=1) - (trace.workers + 1) / 2
+    with np.errstate(all="ignore"):
+        deviations = ranks.sum(axis=0) / math.sqrt((ranks**2).sum() / trace.workers)
+    # Friedman's test finds a spread of speeds. One slow host among hundreds needs its own test.
+    spread = stats.chi2.sf((deviations**2).sum() * (1 - 1 / trace.workers), trace.workers - 1)
+    outlier = 2 * trace.workers * stats.norm.sf(np.abs(deviations).max())
+    means = np.array([times.mean() for times in present])
+    is_notable = any(np.nanmax(v) > _NOTABLE_RATIO * np.nanmin(v) for v in (medians, means))
+    return bool(min(spread, outlier) < _SIGNIFICANCE / 2 and is_notable), slowest, slowdown
+
+
+def _correlation(trace: Trace) -> tuple[float | None, str | None]:
+    """The mean rank correlation, and the evidence of dependence if there is any."""
+    ranks = stats.rankdata(trace.times, axis=0) - (trace.rounds + 1) / 2
+    lengths = np.linalg.norm(ranks, axis=0)
+    varying = np.flatnonzero(lengths)
+    count, freedom = len(varying), trace.rounds - 1
+    if count < 2 or trace.rounds < FEWEST_TIMES:
+        return None, None
+    units = ranks[:, varying] / lengths[varying]
+    concordance = float((units.sum(axis=1) ** 2).sum())
+    mean = (concordance - count) / (count * (count - 1))
+    is_common = stats.chi2.sf(freedom * concordance / count, freedom) < _SIGNIFICANCE / 2
+    if is_common and mean > _NOTABLE_CORRELATION:
+        return mean, f"mean rank correlation {mean:.2f}"
+    if count <= _MOST_WORKERS_PAIRED and trace.rounds >= 2 * FEWEST_TIMES:
+        pairs = np.triu(units.T @ units, 1)
+        first, second = np.unravel_index(np.abs(pairs).argmax(), pairs.shape)
+        rho = float(pairs[first, second])
+        t = abs(rho) * math.sqrt((freedom - 1) / max(1 - rho**2, 1e-12))
+        chance = count * (count - 1) * stats.t.sf(t, freedom - 1)
+        if chance < _SIGNIFICANCE / 10 and abs(rho) > 4 * _NOTABLE_CORRELATION:
+            pair = _named([int(varying[first]), int(varying[second])])
+            return mean, f"rank correlation {rho:.2f} between {pair}"
+    return mean, None
+
+
+def _named(workers: list[int]) -> str:
+    shown = ", ".join(str(worker + 1) for worker in workers[:8])
+    more = f" and {len(workers) - 8} more" if len(workers) > 8 else ""
+    return f"worker{'s' * (len(workers) > 1)} {shown}{more}"

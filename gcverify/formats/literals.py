@@ -1,0 +1,92 @@
+"""Matrices in brackets, as MATLAB, Python, NumPy and Mathematica write or print them."""
+
+import re
+
+from gcverify.errors import InputError, quoted
+
+_COMMENT = re.compile(r"(?m)(?:^\s*```|[%#]).*$")
+_OPENING = re.compile(
+    r"(?m)^[ \t]*(?:>>>? ?)?(?:[A-Za-z_][\w.]*\s*:?=\s*)?(?P<call>[A-Za-z_][\w.]*\(\s*)?"
+    r"(?P<bracket>\[|\{(?=\s*\{))"
+)
+_CLOSING = re.compile(r"(?:,\s*dtype\s*=\s*[\w.]+\s*)?\)?\s*(?P<transpose>\.'|\.T|')?\s*;?")
+_PIECE = re.compile(r"[(),]|\s+|[^(),\s]+")
+_PADDED_IMAGINARY_PART = re.compile(r"(?<=[0-9.]) +(?=[+-][0-9.]+(?:e[+-]?[0-9]+)? *j)")
+_OPERATORS = tuple("+-*/^")
+
+
+def literal_rows(text: str) -> list[list[str]] | None:
+    """None if `text` holds no matrix in brackets."""
+    text = _COMMENT.sub("", text)
+    opening = _OPENING.search(text)
+    if opening is None:
+        return None
+    rest = text[opening.start("bracket") :]
+    if opening["bracket"] == "{":
+        rest = rest.replace("{", "[").replace("}", "]")
+    body, closed, after = rest[1:].rpartition("]")
+    if not closed or body.count("[") != body.count("]"):
+        raise InputError("the brackets around the matrix do not match; is it cut short?")
+    closing = _CLOSING.fullmatch(after.strip())
+    if closing is None:
+        raise InputError(f"unexpected {quoted(after.strip())} after the matrix")
+    if body.lstrip().startswith("["):
+        rows = _nested_rows(body)
+    elif "]" in body and not re.search(r"\]\s*[^\s,\[]|\[[^\]]*\[", body):
+        rows = _nested_rows(f"[{body}]")  # One list a line.
+    elif "]" in body:
+        raise InputError("there are several matrices, or blocks of one; keep a single matrix")
+    else:
+        lines = re.split(r"[;\n]", re.sub(r"\.\.\.[ \t]*\n", " ", body))
+        rows = [cells for line in lines if (cells := split_cells(line))]
+    if any(cell == "..." for row in rows for cell in row):
+        raise InputError("'...' stands for entries that were left out; save the whole matrix")
+    if closing["transpose"] == "'" and re.search(r"[ij]", body):
+        raise InputError("' also conjugates the entries; remove it, and use --transpose")
+    return transposed_rows(rows) if closing["transpose"] else rows
+
+
+def transposed_rows(rows: list[list[str]]) -> list[list[str]]:
+    if len(set(map(len, rows))) > 1:
+        raise InputError("the rows differ in length, so they cannot be transposed")
+    return list(map(list, zip(*rows, strict=True)))
+
+
+def _nested_rows(body: str) -> list[list[str]]:
+    pieces = re.split(r"\[([^\[\]]*)\]", body)
+    for between in pieces[::2]:
+        if between.strip(",; \t\n"):
+            raise InputError(f"unexpected {quoted(between.strip())} between the rows")
+    rows = []
+    for row in pieces[1::2]:
+        if ";" in row:
+            raise InputError("a row has a ';' in it; write the matrix without blocks")
+        if "," in row:
+            rows.append([cell.strip().strip("'\"") for cell in row.strip().rstrip(",").split(",")])
+        else:
+            rows.append(split_cells(_PADDED_IMAGINARY_PART.sub("", row).replace(" j", "j")))
+    return rows
+
+
+def split_cells(line: str, *, commas: bool = True) -> list[str]:
+    """By MATLAB's rule: `1 -2` is two cells, while `1 - 2` and `(1 -2)` are one."""
+    cells: list[str] = []
+    depth, starts_cell, after_comma = 0, True, False
+    for piece in _PIECE.findall(line):
+        if depth == 0 and piece == "," and commas:
+            cells += [""] * (after_comma or not cells)
+            starts_cell = after_comma = True
+        elif depth == 0 and piece.isspace():
+            starts_cell = True
+        else:
+            continues = (
+                cells
+                and not after_comma
+                and (piece in _OPERATORS or piece[0] in "*/^" or cells[-1].endswith(_OPERATORS))
+            )
+            if starts_cell and not continues:
+                cells.append("")
+            cells[-1] += piece
+            depth += (piece == "(") - (piece == ")")
+            starts_cell = after_comma = False
+    return cells
