@@ -50,7 +50,7 @@ def test_transpose_and_decimals(cli):
     text = '{"stragglers": 2, "rows": [[0.1, 0, 1], [0, 1e-400, 2]]}'
     result = cli("check", "-", "--transpose", "-s", 1, "--json", stdin=text)
     assert (result["workers"], result["stragglers"]) == (3, 1)
-    assert "decimals were read as exact" in cli("check", "-", stdin=text, status=1).stdout
+    assert cli("check", "-", "--json", stdin=text, status=1)["arithmetic"] == "exact"
 
 
 def test_decode(cli):
@@ -127,7 +127,7 @@ def test_report_draws_the_support_and_escapes_names(cli):
         (b"3", "list of rows"),
         (b"", "empty"),
         (b"hello", "not valid JSON at line 1, column 1"),
-        (b"\x93NUMPY\x01", "not UTF-8"),
+        (b"\x93NUMPY\x01", ".npy file is damaged"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(b"[[" + b"1," * 9000 + b"1]]", "8,192", id="wide"),
         (b'{"matrix": [[1]]}', '"rows" is missing'),

@@ -15,3 +15,13 @@ def test_gradient_code_and_certificate_version_1():
 
 def test_task_order_version_1():
     assert gc.read_order(STORED / "task-order-1.json") == gc.staircase_order(4, 3, target=3)
+
+
+def test_rounded_gradient_code_version_1():
+    result = gc.check(gc.read_code(STORED / "gradient-code-rounded-1.json"))
+    assert (result.arithmetic, result.stragglers) == ("numerical", 2)
+
+
+def test_delay_model_version_1():
+    workers = gc.read_model(STORED / "delay-model-1.json").split("; ")
+    assert (len(workers), workers[4]) == (6, "shifted-exp(3.02274423, 0.636849067)")

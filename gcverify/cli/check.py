@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from gcverify.codes.checking import CheckResult
     from gcverify.codes.code import GradientCode
 
+_MOST_SETS_MEASURED_UNASKED = 100_000
+
 
 @click.command()
 @click.argument("file")
@@ -123,7 +125,10 @@ def check(
             if not interrupted:
                 _add_hints(result, transpose, approximate, summary, document)
                 # A float matrix's owner will run it in floats, so that is answered unasked.
-                unasked = result.arithmetic == "numerical" and result.expected_replies is not None
+                unasked = (
+                    result.arithmetic == "numerical"
+                    and 0 < (result.minimal_set_count or 0) <= _MOST_SETS_MEASURED_UNASKED
+                )
                 wanted = {"amplification": amplification or unasked, "approximation": approximate}
                 interrupted = _add_rounding(scheme, wanted, seed, limits, summary, document)
             if certificate is not None:

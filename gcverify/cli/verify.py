@@ -2,6 +2,7 @@
 
 import click
 
+from gcverify.budget import Budget
 from gcverify.cli.output import (
     deliver,
     matrix_options,
@@ -10,7 +11,7 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import shared_limits
-from gcverify.formats.files import display_name
+from gcverify.formats.files import display_name, naming
 
 
 @click.command()
@@ -34,6 +35,7 @@ def verify(
 ) -> None:
     """Confirm a certificate from `check`, by independent means."""
     from gcverify.certificates.verification import verify_certificate
+    from gcverify.codes.checking import require_exact
     from gcverify.formats.schemes import read_code
     from gcverify.reporting.codes import verification_summary
 
@@ -51,6 +53,9 @@ def verify(
                 **limits(),
             )
         )
+        if code is not None and code_file is not None:
+            with naming(code_file):
+                require_exact(code, Budget(**limits()))
         result = verify_certificate(certificate, code=code, **limits())
     document = {"kind": "verify-result", "version": 1, "arithmetic": "exact", **vars(result)}
     deliver(

@@ -1,5 +1,6 @@
 """`check`: what a gradient code does, known exactly or, if its entries are rounded, numerically."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +18,13 @@ from gcverify.codes.code import (
     valid_claim,
     with_reading,
 )
-from gcverify.codes.decoding import Numbers, Verdict, find_witness, rounding_shows
+from gcverify.codes.decoding import (
+    SECONDS_TO_COMPARE,
+    Numbers,
+    Verdict,
+    find_witness,
+    rounding_shows,
+)
 from gcverify.codes.evidence import Margin, Sample
 from gcverify.errors import InputError, Interrupted, Undecided, quoted, require_integer
 
@@ -124,9 +131,9 @@ def check(
     budget = Budget(time_limit, progress)
     hurry, allowed = time_limit is None, budget.remaining
 
-    def exactly() -> CheckResult:
+    def exactly(seconds: float = math.inf) -> CheckResult:
         # A budget of its own, since a numerical analysis that stops early shortens its deadline.
-        own = Budget(max(0.0, allowed - budget.elapsed), progress)
+        own = Budget(max(0.0, min(allowed - budget.elapsed, seconds)), progress)
         analysis = Analysis(table_of(code), max_sets, own, engine)
         return run_analysis(code, claim, analysis, own, hurry_when_settled=hurry)
 
@@ -155,7 +162,7 @@ def check(
     if code.workers * code.parts > _ENTRIES_ALWAYS_COMPARED and rounding_shows(code):
         return result
     try:
-        as_written = exactly()
+        as_written = exactly(math.inf if result.profile is None else SECONDS_TO_COMPARE)
     except KeyboardInterrupt:
         raise Interrupted(result) from None
     return as_written if _agrees(as_written, result) else result

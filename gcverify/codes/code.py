@@ -223,12 +223,20 @@ def noise_of(code: GradientCode) -> float:
     return code._noise
 
 
+def precision_without_noise(code: GradientCode) -> Precision | None:
+    """For a copy of `code.rows`, where the noise that showed the entries' error is gone."""
+    if code._precision is None:
+        return None
+    relative = code._precision.relative + code._noise * math.sqrt(code.load)
+    return replace(code._precision, relative=relative)
+
+
 def rearranged(
     code: GradientCode, grid: Sequence[tuple[int, ...]], stragglers: object
 ) -> GradientCode:
     """A code with the values of `code`, laid out by another grid."""
     result = assemble(Table(code._table.field, code._table.values, grid), None, stragglers)
-    result._precision, result._noise = code._precision, code._noise
+    result._precision = precision_without_noise(code)
     return result
 
 

@@ -8,7 +8,7 @@ from gcverify.codes.code import (
     MAX_SIDE,
     Entry,
     GradientCode,
-    precision_of,
+    precision_without_noise,
     rearranged,
     require_shape,
     table_of,
@@ -55,5 +55,5 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
         before += block.parts
     claims = [block.stragglers for block in blocks if block.stragglers is not None]
     claim = min(claims) if len(claims) == len(blocks) else None
-    precisions = [precision for precision in map(precision_of, blocks) if precision]
+    precisions = [precision for precision in map(precision_without_noise, blocks) if precision]
     return with_precision(GradientCode(rows), coarsest(precisions) if precisions else None, claim)

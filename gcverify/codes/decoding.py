@@ -18,6 +18,9 @@ Verdict = Literal["holds", "refuted", "undecided"]
 Numbers = tuple[Cyclotomic, ...] | tuple[complex, ...]
 """Exact numbers, or floats where the arithmetic is numerical."""
 
+SECONDS_TO_COMPARE = 5.0
+"""How long the exact reading may take, once a numerical answer is in hand."""
+_COARSE_TOLERANCE = 1e-3
 _MOST_WORK_TO_APPROXIMATE = 2_000_000_000
 
 
@@ -112,12 +115,15 @@ def _decode_rounded(code: GradientCode, workers: tuple[int, ...], budget: Budget
 
     budget.stage = "solving numerically"
     image = image_of(code)
+    # Only decimals short enough to have been typed may settle a close call as they stand.
+    image_is_coarse = image.tolerance > _COARSE_TOLERANCE
     support, is_clear, margin = judge_replies(image, workers, budget)
-    if not rounding_shows(code):
-        exact = _decode_exactly(table_of(code), tuple(support or workers), budget)
-        is_decodable = exact.verdict == "holds"
-        if is_decodable == (support is not None) if is_clear else is_decodable:
-            return replace(exact, replied=workers)
+    if not rounding_shows(code) and (is_clear or image_is_coarse):
+        with suppress(Undecided):
+            brief = Budget(min(budget.remaining, SECONDS_TO_COMPARE))
+            exact = _decode_exactly(table_of(code), tuple(support or workers), brief)
+            if exact.verdict == ("refuted" if is_clear and support is None else "holds"):
+                return replace(exact, replied=workers)
     result = Decoding(verdict="undecided", replied=workers, arithmetic="numerical", margin=margin)
     if not is_clear:
         return replace(result, reason=TOO_CLOSE)

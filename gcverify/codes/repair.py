@@ -27,6 +27,7 @@ _Rows = list[list[Cyclotomic]]
 
 _FARTHEST_MOVE = 0.01
 """As a share of the row's largest entry, unless the entries are rougher than that."""
+_TYPED_BY_HAND = 1e-3
 _ROUNDINGS_IN_A_COMPUTATION = 1e-13
 
 
@@ -84,15 +85,18 @@ def _search(
     wanted = before.stragglers_at_most or 0
     if before.stragglers is None and before.claimed_stragglers is not None:
         wanted = max(before.claimed_stragglers, before.stragglers_at_least or 0)
-    if before.arithmetic == "exact":
+    fallback, is_exact = None, before.arithmetic == "exact"
+    if is_exact:
         if (before.stragglers_at_least or 0) < wanted:
             raise Undecided(before.reason)
-        exact = with_precision(code, None, wanted)
         unmoved = Repair(verdict="holds", moved=0.0, moved_relative=0.0, same_profile=True)
-        return replace(unmoved, code=exact, stragglers=wanted, method="unchanged")
+        exact = with_precision(code, None, wanted)
+        fallback = replace(unmoved, code=exact, stragglers=wanted, method="unchanged")
+        # 0.333333 may work as it stands, but is still better written as a third.
+        if not wanted or precision_of(code) is None or image_of(code).tolerance > _TYPED_BY_HAND:
+            return fallback
     image, faults = image_of(code), ["its entries are not recognisable fractions"]
-    fallback = None
-    for method, rows in _candidates(code, image, faults, budget):
+    for method, rows in _candidates(code, image, faults, budget, solving=not is_exact):
         candidate = GradientCode(rows, stragglers=wanted)
         moves = np.abs(candidate.to_numpy() - code.exactly().to_numpy())
         share = float((moves.max(axis=1) / _largest_entries(image)).max())
@@ -133,12 +137,14 @@ def _largest_entries(image: Image) -> Array:
 
 
 def _candidates(
-    code: GradientCode, image: Image, faults: list[str], budget: Budget
+    code: GradientCode, image: Image, faults: list[str], budget: Budget, *, solving: bool
 ) -> Iterator[tuple[Method, _Rows]]:
     budget.stage = "recognising the entries"
     for order in (4, 3) if np.iscomplexobj(image.matrix) else (1,):
         if (rows := _recognised(code, image, order, budget)) is not None:
             yield "recognised", rows
+    if not solving:
+        return
     budget.stage = "solving for exact entries"
     rows = [[Cyclotomic(0)] * code.parts for _ in range(code.workers)]
     for block in split_into_blocks(table_of(code), budget):

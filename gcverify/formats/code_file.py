@@ -8,17 +8,16 @@ from gcverify.algebra.number import format_element
 from gcverify.budget import Budget
 from gcverify.codes.code import (
     GradientCode,
-    noise_of,
     parse_code,
     precision_of,
-    rearranged,
+    precision_without_noise,
     table_of,
     with_precision,
 )
 from gcverify.codes.precision import Precision, valid_tolerance
 from gcverify.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
-from gcverify.formats.json_text import format_json, refuse_misspellings, require_format
+from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole
 
 KIND = "gradient-code"
 VERSION = 1
@@ -30,7 +29,7 @@ def code_from_document(document: object, transpose: bool, budget: Budget) -> Gra
     code = parse_code(rows, budget, transpose=transpose)
     if isinstance(document, dict) and "rounding" in document:
         return with_precision(code, _stated_precision(document["rounding"]), claim)
-    return rearranged(code, table_of(code).grid, claim)
+    return with_precision(code, precision_of(code), claim)
 
 
 def write_code(code: GradientCode, path: FilePath) -> None:
@@ -41,10 +40,8 @@ def write_code(code: GradientCode, path: FilePath) -> None:
 def code_text(code: GradientCode) -> str:
     claim = {} if code.stragglers is None else {"stragglers": code.stragglers}
     document: dict[str, object] = {"kind": KIND, "version": VERSION, **claim}
-    if precision := precision_of(code):
-        # Fractions look exact, so the file must say that these are not.
-        relative = precision.relative + noise_of(code) * math.sqrt(code.load)
-        document["rounding"] = {**vars(precision), "relative": relative}
+    if precision := precision_without_noise(code):
+        document["rounding"] = vars(precision)  # Fractions look exact, but these are not.
     text = format_json({**document, "rows": written_rows(code)})
     _require_readable(len(text))
     return text
@@ -91,4 +88,4 @@ def _rows_and_claim(document: object) -> tuple[object, object]:
     if "rows" not in document:
         raise InputError('the key "rows" is missing')
     refuse_misspellings(document, {"stragglers": "s"})
-    return document["rows"], document.get("stragglers")
+    return document["rows"], whole(document.get("stragglers"))

@@ -33,9 +33,12 @@ def read_document(path: FilePath, variable: str | None = None) -> Any:
     if re.match(rb"\x80[\x02-\x05]", content):
         raise InputError("this is a pickle, which is never loaded; use numpy.save")
     text = decode_text(content)
+    text = _without_wrapping(text)
     start = text.lstrip()[:1]
     if not start:
         raise InputError("the file is empty")
+    if os.fspath(path).lower().endswith(".json") and text.strip().isalnum():
+        return parse_json(content)
     if start in "[{":
         try:
             return parse_json(text.encode(errors="surrogatepass"))
@@ -46,6 +49,12 @@ def read_document(path: FilePath, variable: str | None = None) -> Any:
     rows = latex_rows(text)
     rows = literal_rows(text) if rows is None else rows
     return PlainText(text) if rows is None else rows
+
+
+def _without_wrapping(text: str) -> str:
+    """Blanks the fences and comment lines around pasted JSON, and keeps the lines' numbers."""
+    bare = re.sub(r"(?m)^[ \t]*(```|//|#).*", "", text) if re.match(r"\s*[`/#]", text) else text
+    return bare if bare.lstrip().startswith(("{", "[")) else text
 
 
 def _unzipped(content: bytes) -> bytes:

@@ -5,9 +5,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 from gcverify.errors import InputError, quoted
 
+_NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
 _LONGEST_INTEGER = 4_000  # Python refuses to convert much longer ones.
 
 
@@ -55,6 +57,14 @@ def _without_repeated_keys(pairs: list[tuple[str, object]]) -> dict[str, object]
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise InputError(f"the key {quoted(key)} appears twice in one object")
     return document
+
+
+def whole(value: Any) -> Any:
+    """Whole numbers may have been saved as text, or as floats such as 3.0."""
+    is_number = isinstance(value, str) and _NUMBER.fullmatch(value.strip())
+    if (is_number or isinstance(value, float)) and float(value).is_integer():
+        return int(float(value))
+    return value
 
 
 def require_format(document: dict[str, object], kind: str, newest: int) -> None:

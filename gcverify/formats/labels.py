@@ -4,58 +4,67 @@ import re
 from collections.abc import Sequence
 
 from gcverify.algebra.grammar import looks_like_entry
-from gcverify.errors import InputError
-from gcverify.formats.tables import counts_up, parse_table
+from gcverify.errors import InputError, quoted
+from gcverify.formats.tables import TextTable, counts_up, parse_table, without_columns
 
 _INDEX_NAME = re.compile(
     r"(worker|node|machine|server|rank|row|index|idx|id|no\.?|#|unnamed: 0|)s?"
-    r"([ _]?(id|no|number|index))?|.+[\\/].+",
+    r"([ _]?(id|no|number|index))?|workers? ?[\\/].+",
 )
 _ABRIDGED = re.compile(r"(?m)^ *(1\.0e[+-][0-9]+ \*|Columns [0-9]+ through [0-9]+) *$")
 _LABEL_WITH_COLON = re.compile(r"(?m)^ *(?:[A-Za-z]+[ _]?)?[0-9]+:(?=[0-9,; \t]+$)")
+_IN_PARENTHESES = re.compile(r"\([0-9][0-9.,]*\)")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf(inity)?)|#[a-z/0]+[!?]?")
 
 
 def matrix_rows(text: str) -> list[list[str]]:
-    if re.search(_ABRIDGED, text):
+    if _ABRIDGED.search(text):
         raise InputError("this is MATLAB's abridged display; use save, writematrix or mat2str")
-    header, rows = _table(text, ragged=False)
-    if header is None and len(rows) > 1:
-        corner, *rest = rows[0]
-        if (len(rest) > 1 and not _is_entry(corner) and counts_up(rest)) or _numbers_them(
-            rows[0], rows[1:], "the first row"
-        ):
-            header, *rows = rows
-    firsts, others = [row[0] for row in rows], [row[1:] for row in rows]
-    if others[0] and (
-        _names_them(header, firsts)
-        or _numbers_them(firsts, list(zip(*others, strict=True)), "the first column")
+    table = parse_table(text, _is_entry, expressions=True)
+    for row in table.rows:
+        for cell in filter(_IN_PARENTHESES.fullmatch, row.cells):
+            raise InputError(
+                f"line {row.line}: {quoted(cell)} may be a spreadsheet's way to write a negative "
+                "number; write its sign, without the parentheses"
+            )
+    first, *below = (row.cells for row in table.rows)
+    is_named = len(first) > 2 and not _is_entry(first[0]) and counts_up(first[1:])
+    if (
+        table.header is None
+        and below
+        and (is_named or _numbers_them(first, below, "the first row"))
     ):
-        return others
+        table = TextTable(first, table.rows[1:])
+    rows = [row.cells for row in without_columns(table, _INDEX_NAME.fullmatch, _is_entry).rows]
+    firsts, *others = zip(*rows, strict=True)
+    if (
+        others
+        and len(rows[0]) == len(first)
+        and (_are_names(firsts) or _numbers_them(firsts, others, "the first column"))
+    ):
+        return [row[1:] for row in rows]
     return rows
 
 
 def order_rows(text: str) -> list[list[str]]:
     """Orders often begin 1, 2, 3 both across and down, so bare numbers are labels only from 0."""
-    header, rows = _table(_LABEL_WITH_COLON.sub("", text), ragged=True)
-    corner, *rest = rows[0]
-    if header is None and len(rows) > 1:
-        is_named = _INDEX_NAME.fullmatch(corner.lower()) and rest and counts_up(rest)
-        is_from_zero = (
-            corner == "0" and counts_up(rows[0]) and not any("0" in row[1:] for row in rows[1:])
-        )
-        if is_named or is_from_zero:
-            header, *rows = rows
-    firsts = [row[0] for row in rows]
-    from_zero = firsts[0] == "0" and counts_up(firsts) and not any("0" in row[1:] for row in rows)
-    if _names_them(header, firsts) or (from_zero and len(rows) > 1):
-        rows = [row[1:] for row in rows]
-    return rows
+    table = parse_table(_LABEL_WITH_COLON.sub("", text), _is_entry, ragged=True)
+    first, *below = (row.cells for row in table.rows)
+    is_named = len(first) > 1 and _INDEX_NAME.fullmatch(first[0].lower()) and counts_up(first[1:])
+    is_numbered = _counts_from_zero(first, [row[1:] for row in below]) or _are_short_for_workers(
+        first
+    )
+    if table.header is None and below and (is_named or is_numbered):
+        table = TextTable(first, table.rows[1:])
+    rows = [row.cells for row in without_columns(table, _INDEX_NAME.fullmatch, _is_entry).rows]
+    firsts, others = [row[0] for row in rows], [row[1:] for row in rows]
+    return others if _are_names(firsts) or _counts_from_zero(firsts, others) else rows
 
 
-def _table(text: str, *, ragged: bool) -> tuple[list[str] | None, list[list[str]]]:
-    table = parse_table(text, _is_entry, ragged=ragged, expressions=not ragged)
-    return table.header, [row.cells for row in table.rows]
+def _counts_from_zero(cells: list[str], others: list[list[str]]) -> bool:
+    """Tasks count from 1, so a 0 that is the only one begins a line of labels."""
+    is_only_zero = cells[0] == "0" and not any("0" in line for line in others)
+    return len(cells) > 1 and is_only_zero and counts_up(cells)
 
 
 def _is_entry(cell: str) -> bool:
@@ -67,11 +76,10 @@ def _are_short_for_workers(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and all(c[:1] == "w" for c in cells) and counts_up([c[1:] for c in cells])
 
 
-def _names_them(header: list[str] | None, firsts: list[str]) -> bool:
-    if header is not None and _INDEX_NAME.fullmatch(header[0].lower()):
-        return len(set(firsts)) == len(firsts)
-    are_words = len(firsts) > 1 and all(cell and not _is_entry(cell) for cell in firsts)
-    return are_words or _are_short_for_workers(firsts)
+def _are_names(cells: Sequence[str]) -> bool:
+    are_words = all(re.match(r"[^\W\d]", cell) and not _is_entry(cell) for cell in cells)
+    is_named_like_workers = len(set(cells)) == len(cells) > 1 and not any("(" in c for c in cells)
+    return (are_words and is_named_like_workers) or _are_short_for_workers(cells)
 
 
 def _numbers_them(cells: Sequence[str], others: Sequence[Sequence[str]], place: str) -> bool:

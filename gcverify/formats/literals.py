@@ -4,7 +4,7 @@ import re
 
 from gcverify.errors import InputError, quoted
 
-_COMMENT = re.compile(r"(?m)(?:^\s*```|[%#]).*$")
+_COMMENT = re.compile(r"(?m)(?:^[ \t]*(?:```|//)|[%#]).*$")
 _OPENING = re.compile(
     r"(?m)^[ \t]*(?:>>>? ?)?(?:[A-Za-z_][\w.]*\s*:?=\s*)?(?P<call>[A-Za-z_][\w.]*\(\s*)?"
     r"(?P<bracket>\[|\{(?=\s*\{))"
@@ -28,6 +28,8 @@ def literal_rows(text: str) -> list[list[str]] | None:
     if not closed or body.count("[") != body.count("]"):
         raise InputError("the brackets around the matrix do not match; is it cut short?")
     closing = _CLOSING.fullmatch(after.strip())
+    if closing is None and "\n" in after.strip() and "\n" not in body:
+        return None  # A title or a row of units, above a plain table.
     if closing is None:
         raise InputError(f"unexpected {quoted(after.strip())} after the matrix")
     if body.lstrip().startswith("["):

@@ -1,18 +1,16 @@
 """The task-order file. Tasks count from 1 in it."""
 
-import re
 from typing import Any
 
 from gcverify.codes.code import as_sequence
 from gcverify.errors import InputError
 from gcverify.formats.files import FilePath, write_text
-from gcverify.formats.json_text import format_json, refuse_misspellings, require_format
+from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole
 from gcverify.formats.results import from_one
 from gcverify.orders.order import TaskOrder, valid_lists
 
 KIND = "task-order"
 VERSION = 1
-_NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
 
 
 def order_from_document(document: Any, transpose: bool) -> TaskOrder:
@@ -23,7 +21,7 @@ def order_from_document(document: Any, transpose: bool) -> TaskOrder:
         raise InputError('the key "orders" is missing')
     refuse_misspellings(document, {"target": "k", "tasks": "", "stragglers": "s"})
     rows = [
-        [_whole(task) for task in as_sequence(row, f"row {number} must be a list of tasks")]
+        [whole(task) for task in as_sequence(row, f"row {number} must be a list of tasks")]
         for number, row in enumerate(
             as_sequence(document["orders"], "the orders must be a list of lists"), 1
         )
@@ -35,8 +33,8 @@ def order_from_document(document: Any, transpose: bool) -> TaskOrder:
     for row in rows:  # A table pads the shorter lists.
         while row and str(row[-1]).lower() in ("", "nan", "na", "-"):
             row.pop()
-    lists, tasks = valid_lists(rows, _whole(document.get("tasks")), first=1)
-    target, claim = _whole(document.get("target")), _whole(document.get("stragglers"))
+    lists, tasks = valid_lists(rows, whole(document.get("tasks")), first=1)
+    target, claim = whole(document.get("target")), whole(document.get("stragglers"))
     return TaskOrder(lists, tasks=tasks, target=target, stragglers=claim)
 
 
@@ -50,11 +48,3 @@ def order_text(order: TaskOrder) -> str:
     sizes = {"tasks": order.tasks, "target": order.target, **claim}
     orders = list(map(from_one, order.orders))
     return format_json({"kind": KIND, "version": VERSION, **sizes, "orders": orders})
-
-
-def _whole(value: Any) -> Any:
-    """Whole numbers may have been saved as text, or as floats such as 3.0."""
-    is_number = isinstance(value, str) and _NUMBER.fullmatch(value.strip())
-    if (is_number or isinstance(value, float)) and float(value).is_integer():
-        return int(float(value))
-    return value

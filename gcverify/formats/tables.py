@@ -13,10 +13,13 @@ from gcverify.formats.literals import split_cells
 _DELIMITERS = "\t;|,"
 _LOOK_ALIKES = str.maketrans(
     {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None}
-)
+) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-"}  # Their full-width forms.
 _NOT_DATA = re.compile(
     r"\s*(#(?![A-Z/0]+[!?]|N/A|[,;\t])|%|//|```|sep=.\s*$|[-=+:| ]*[-=]{3}[-=+:| ]*$)"
 )
+_UNIT = re.compile(r"[(\[].{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
+_REMARKS = re.compile(r"(note|comment|remark)s?")
+_SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|min|max|std(dev)?):?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _WITH_DECIMAL_COMMAS = re.compile(
     r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?(\s*[+-]\s*([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?[ij])?[ij]?\)?"
@@ -28,6 +31,8 @@ _DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
 class Row:
     line: int
     cells: list[str]
+    columns: list[int] | None = None
+    """Where the cells stand in the file, if some were dropped."""
 
 
 @dataclass
@@ -74,6 +79,15 @@ def parse_table(
     def has_value(row: Row) -> bool:
         return any(cell and is_value(cell.replace(",", ".")) for cell in row.cells)
 
+    def is_units(row: Row) -> bool:
+        return all(_UNIT.fullmatch(cell) and not re.search("[0-9]", cell) for cell in row.cells)
+
+    if len(rows) > 2:
+        above = next((index for index, row in enumerate(rows) if has_value(row)), 0)
+        rows = [r for i, r in enumerate(rows) if not (0 < i <= above and is_units(r))]
+    while len(rows) > 1 and _SUMMARY.fullmatch(rows[-1].cells[0].lower()):
+        rows.pop()
+
     def is_title(row: Row) -> bool:
         starts_with_words = row.cells[0] and not is_value(row.cells[0].replace(",", "."))
         filled, usual = (sum(map(bool, r.cells)) for r in (row, rows[-1]))
@@ -107,10 +121,35 @@ def parse_table(
     return _without_empty_margins(TextTable(header, rows))
 
 
+def without_columns(
+    table: TextTable, is_label: Callable[[str], object], is_value: Callable[[str], bool]
+) -> TextTable:
+    """Drops the columns that the header marks as labels or totals, and those of remarks."""
+    if table.header is None:
+        return table
+
+    def is_data(column: int, name: str) -> bool:
+        cells = [row.cells[column] for row in table.rows if row.cells[column]]
+        is_remarks = len(table.rows) > 1 and cells and not any(map(is_value, cells))
+        is_remarks = is_remarks and (column == 0 or not any(re.search("[0-9]", c) for c in cells))
+        is_named = (name or column == 0) and (is_label(name) or _SUMMARY.fullmatch(name))
+        return not (is_remarks or is_named or (not cells and _REMARKS.fullmatch(name)))
+
+    kept = [column for column, name in enumerate(table.header) if is_data(column, name.lower())]
+    if not kept:
+        return table
+    rows = [Row(row.line, [row.cells[column] for column in kept], kept) for row in table.rows]
+    return TextTable([table.header[column] for column in kept], rows)
+
+
 def _delimiter(lines: list[str]) -> str | None:
     """The one that most of the last lines have outside quotes; None for white space."""
     bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
     found = next((d for d in _DELIMITERS if 2 * sum(d in line for line in bare) > len(bare)), None)
+    numeric = [line for line in bare if not re.search(r"[A-Za-z]{2}", line)]
+    if found is None and all(len(line.split()) == 1 for line in numeric):
+        # Short rows outnumber the others; `1,2` among them must not pass for a decimal.
+        return next((d for d in _DELIMITERS if any(d in line for line in numeric)), None)
     if found == "," and 2 * sum(map(_has_spaced_decimal_commas, bare)) > len(bare):
         return None
     return found

@@ -9,7 +9,7 @@ from gcverify.delay.model import MAX_TRACE_TIME, Trace
 from gcverify.errors import InputError, quoted
 from gcverify.formats.documents import PlainText, read_document
 from gcverify.formats.files import FilePath, naming
-from gcverify.formats.tables import Row, TextTable, counts_up, parse_table
+from gcverify.formats.tables import Row, TextTable, counts_up, parse_table, without_columns
 
 MAX_TRACE_CELLS = 50_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -18,6 +18,7 @@ _ROUND = re.compile(
     r"(round|iter(ation)?|step|epoch|trial|run|index|idx|id|row|unnamed: 0|)"
     r"([ _]?(id|no|number|index))?"
 )
+_TIME = re.compile(r"(seconds?|secs?|time|duration|latency|elapsed|delay|ms)(?![a-z])")
 _WORKER = re.compile(r"(worker|node|host(name)?|rank|machine|server)([ _]?(id|no|name|index))?")
 
 
@@ -28,18 +29,23 @@ def read_trace(path: FilePath, *, transpose: bool = False, variable: str | None 
     .npz file.
     """
     with naming(path):
-        trace = trace_from_document(read_document(path, variable))
-        return Trace(trace.times.T) if transpose else trace
+        return trace_from_document(read_document(path, variable), transpose)
 
 
-def trace_from_document(document: object) -> Trace:
+def trace_from_document(document: object, transpose: bool = False) -> Trace:
+    if transpose:
+        return Trace(_trace(document, may_be_long=False).times.T)
+    return _trace(document, may_be_long=True)
+
+
+def _trace(document: object, *, may_be_long: bool) -> Trace:
     if isinstance(document, np.ndarray) and document.shape[1] != 3:
         return Trace(document)
     if isinstance(document, PlainText):
         table = parse_table(document, _is_time)
     else:
         table = _listed_table(document.tolist() if isinstance(document, np.ndarray) else document)
-    columns = _long_columns(table)
+    columns = _long_columns(table) if may_be_long else None
     if columns is not None:
         return Trace(_long_times(table.rows, *columns))
     if isinstance(document, PlainText) or table.header:
@@ -80,21 +86,29 @@ def _time(row: Row, column: int) -> float:
         return math.inf
     else:
         fault = "is not a number"
-    raise InputError(f"line {row.line}, column {column + 1}: the time {quoted(cell)} {fault}")
+    place = row.columns[column] if row.columns else column
+    raise InputError(f"line {row.line}, column {place + 1}: the time {quoted(cell)} {fault}")
 
 
 def _wide_times(table: TextTable) -> list[list[float]]:
     header, rows = table.header, table.rows
     if header is None and len(rows) > 1 and _numbers_the_workers(rows):
         header, rows = rows[0].cells, rows[1:]
-    first = int(len(rows[0].cells) > 1 and _has_index(header, rows))
+    width = len(rows[0].cells)
+    rows = without_columns(TextTable(header, rows), _is_label, _is_time).rows
+    first = int(len(rows[0].cells) == width > 1 and _has_index(header, rows))
     return [[_time(row, column) for column in range(first, len(row.cells))] for row in rows]
+
+
+def _is_label(name: str) -> bool:
+    is_stamp = name in ("timestamp", "date", "datetime")
+    return is_stamp or bool(_ROUND.fullmatch(name) or _WORKER.fullmatch(name))
 
 
 def _numbers_the_workers(rows: list[Row]) -> bool:
     """Whether the first row is a header such as `0,1,2` or `round,1,2,3`, and cannot be times."""
     corner, *rest = rows[0].cells
-    if _ROUND.fullmatch(corner.lower()) and counts_up(rest) and len(rest) > 1:
+    if _is_label(corner.lower()) and counts_up(rest) and len(rest) > 1:
         return bool(corner) or counts_up([row.cells[0] for row in rows[1:]])
     if len(rest) < 1 or not counts_up([corner, *rest]):
         return False
@@ -104,8 +118,6 @@ def _numbers_the_workers(rows: list[Row]) -> bool:
 
 def _has_index(header: list[str] | None, rows: list[Row]) -> bool:
     firsts = [row.cells[0] for row in rows]
-    if header is not None and _ROUND.fullmatch(header[0].lower()):
-        return True
     if len(rows) > 1 and not any(_is_number(cell) or cell.lower() in _MISSING for cell in firsts):
         return True
     has_whole_times = any(cell.isdigit() for row in rows for cell in row.cells[1:])
@@ -129,12 +141,22 @@ def _long_columns(table: TextTable) -> tuple[int, int, int] | None:
         return (0, 1, 2) if is_grid and is_whole else None
     names = [name.lower() for name in table.header]
     of_worker = [column for column, name in enumerate(names) if _WORKER.fullmatch(name)]
-    if len(of_worker) != 1:
+    if len(of_worker) > 1 and len(set(map(names.__getitem__, of_worker))) == len(of_worker):
+        # Such as both host and rank: the one that tells more workers apart.
+        of_worker.sort(key=lambda column: -len({row.cells[column] for row in table.rows}))
+    elif len(of_worker) != 1:
         return None
     of_round = [column for column, name in enumerate(names) if _ROUND.fullmatch(name)]
     of_time = sorted({*range(len(names))} - {*of_round, *of_worker})
+    if len(of_time) > 1:
+        of_time = [c for c in of_time if any(_is_number(row.cells[c]) for row in table.rows)]
+    if len(of_time) > 1:
+        of_time = [column for column in of_time if _TIME.match(names[column])]
     if not of_round or len(of_time) != 1:
-        raise InputError("a long trace needs the columns round and worker, and one column of times")
+        raise InputError(
+            "a long trace needs the columns round and worker, and one column of times; "
+            "a wide one with a row per worker needs `fit --transpose`"
+        )
     return of_round[-1], of_worker[0], of_time[0]
 
 

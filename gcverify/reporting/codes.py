@@ -226,10 +226,14 @@ def _margin_facts(margin: Margin | None) -> list[tuple[str, str]]:
     if (rejected := margin.smallest_rejected) is not None:
         sides.append(
             f"the least that was not is {rejected:.1e}, "
-            f"or {rejected / margin.tolerance:.2g} times the tolerance"
+            f"or {_times(rejected / margin.tolerance)} times the tolerance"
         )
     facts = [("tolerance", f"{margin.tolerance:.2g}, on the backward error")]
     return facts + [("margin", "; ".join(sides))] * bool(sides)
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.0f}" if 10 <= ratio < 1e6 else f"{ratio:.2g}"
 
 
 def _sample_text(sample: Sample) -> str:
@@ -238,7 +242,7 @@ def _sample_text(sample: Sample) -> str:
         return (
             text + f"{sample.failures:,} stopped decoding and {sample.too_close:,} were too close"
         )
-    return text + f"none stopped decoding, so at 95% confidence under {3 / sample.trials:.2%} do"
+    return text + f"none stopped decoding, so at 95% confidence under {300 / sample.trials:.2g}% do"
 
 
 def _number(count: int) -> str:

@@ -33,6 +33,7 @@ def fit_summary(name: str, fit: Fit) -> Summary:
 def plot_fit(fit: Fit, path: FilePath) -> None:
     """Draw the measured tails beside the fitted ones, into a .png, .svg or .pdf file."""
     import numpy as np
+    from matplotlib.ticker import LogLocator
 
     from gcverify.delay.distributions import FAMILIES
 
@@ -65,10 +66,12 @@ def plot_fit(fit: Fit, path: FilePath) -> None:
     for axes in (together, apart):
         axes.set(xscale="log", yscale="log", xlabel="time", ylabel="share of replies this slow")
         axes.xaxis.set_major_formatter("{x:g}")
-        if grid[-1] < 8 * grid[0]:
+        if grid[-1] < 30 * grid[0]:
             axes.xaxis.set_minor_formatter("{x:g}")
+            if grid[-1] > 5 * grid[0]:
+                axes.xaxis.set_minor_locator(LogLocator(subs=(2, 3, 5)))
         else:
             axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower left")
+        axes.legend(loc="best")
     save_figure(figure, path)

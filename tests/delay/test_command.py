@@ -163,7 +163,7 @@ def test_traces_as_people_save_them(tmp_path, text):
         ("1.5;2;3;1,000\n", "one decimal mark"),
         ("5,2,3\n", "the trace has 3 workers, but 4 are needed"),
         ("round,worker,time\n1,a,2\n1,a,3\n", "second time"),
-        ("", "no row of numbers"),
+        ("", "the file is empty"),
     ],
 )
 def test_bad_traces(cli, order, text, message):

@@ -23,7 +23,7 @@ CLEAR_FACTOR = 10.0
 
 @dataclass(frozen=True)
 class Image:
-    """`rows` is `matrix` with row i times `scales[i]`. No row is longer than 1.
+    """`rows` is `matrix` with row i times `scales[i]`. A typical row has length 1.
 
     A backward error up to `tolerance` is rounding, and one from `clear` on is not.
     """
@@ -82,9 +82,7 @@ def image_of(code: GradientCode) -> Image:
     errors = np.clip(
         2 * (rounding + precision.relative + noise), _FINEST_TOLERANCE, _COARSEST_TOLERANCE
     )
-    errors[~matrix.any(axis=1)] = errors.max()
-    # Precise rows stay long and rough ones shrink, until all are off by the same amount.
-    finest = float(errors.min())
-    return Image(
-        matrix, finest / errors / lengths, finest, max(CLEAR_FACTOR * finest, _FINEST_CLEAR)
-    )
+    # Rough rows shrink and precise ones grow, until all are off by as much as the typical one.
+    typical = float(np.median(errors))
+    clear = max(CLEAR_FACTOR * typical, _FINEST_CLEAR)
+    return Image(matrix, typical / errors / lengths, typical, clear)

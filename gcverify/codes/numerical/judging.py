@@ -102,7 +102,7 @@ class Judge:
 
 def engine_for(sets: float, rows: int) -> Engine:
     """The plain one while it takes less time than loading numba does."""
-    return "plain" if sets * rows <= _PLAIN_ROWS else "compiled"
+    return "plain" if sets * rows * max(1, rows / 30) ** 3 <= _PLAIN_ROWS else "compiled"
 
 
 def seconds_per_set(image: Image) -> float:

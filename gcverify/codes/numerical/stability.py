@@ -122,7 +122,7 @@ def approximation_errors(
     affordable = max(30, int(_SECONDS_A_SIZE / seconds_per_set(image)))
     rows = []
     for count in range(n + 1):
-        budget.stage = f"measuring the error with {count} stragglers"
+        budget.stage = f"measuring the error with {count} straggling"
         sets = math.comb(n, count)
         is_whole = sets <= affordable
         if is_whole:
@@ -167,7 +167,7 @@ def _minimal_sets(
         if not analysis.fatal_workers:
             raise InputError("the code cannot decode even with every worker")
         if all(
-            math.comb(len(block.groups), block_image(image, block).rank()) < 10 * _MOST_MINIMAL_SETS
+            math.comb(len(block.groups), block_image(image, block).rank()) < 2 * _MOST_MINIMAL_SETS
             for block in blocks
         ):
             analysis.count()

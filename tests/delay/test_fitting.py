@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gcverify as gc
+from tests.conftest import EXAMPLES
+
+DRAWS = {
+    "shifted-exp": (lambda g, shape: 2 + g.exponential(1 / 3, shape), (2, 3)),
+    "pareto": (lambda g, shape: 0.5 * (1 + g.pareto(2.5, shape)), (0.5, 2.5)),
+    "weibull": (lambda g, shape: 4 * g.weibull(1.7, shape), (4, 1.7)),
+    "lognormal": (lambda g, shape: g.lognormal(-1, 0.4, shape), (-1, 0.4)),
+}
+
+
+@pytest.mark.parametrize("family", DRAWS)
+def test_the_family_and_its_parameters_are_recovered(family):
+    draw, parameters = DRAWS[family]
+    times = draw(np.random.default_rng(0), (300, 16))
+    fit = gc.fit_trace(times)
+    assert (fit.pooled, fit.warnings, fit.fits[0].family) == (True, (), family)
+    assert fit.fits[0].parameters == pytest.approx(parameters, rel=0.05)
+    assert next(iter(gc.fit_trace(times, pooled=False).scores)) == family
+
+
+@pytest.mark.parametrize("shape", [(25, 8), (25, 256), (300, 64)])
+def test_one_slow_host_and_a_common_cause_are_noticed(shape):
+    generator = np.random.default_rng(1)
+    times = 1 + generator.exponential(0.5, shape)
+    assert not gc.fit_trace(times).warnings
+    times[:, 5] *= 9
+    fit = gc.fit_trace(times)
+    assert (fit.unequal, fit.pooled, fit.slowest_worker, fit.correlated) == (True, False, 5, False)
+    assert fit.slowdown == pytest.approx(9, rel=0.2)
+    assert "hides" in gc.fit_trace(times, pooled=True).warnings[0]
+    assert gc.fit_trace(times * generator.lognormal(0, 0.4, (shape[0], 1))).correlated
+
+
+def test_a_correlated_pair_and_a_dead_worker():
+    times = np.random.default_rng(2).lognormal(0, 1, (100, 40))
+    times[:, 7], times[:, 9] = times[:, 3], np.nan
+    warnings = " ".join(gc.fit_trace(times).warnings)
+    assert "between workers 4, 8" in warnings
+    assert "100 of 4,000 replies never came" in warnings
+
+
+def test_the_command_writes_a_model_for_delay(cli):
+    trace = EXAMPLES / "floats" / "trace.csv"
+    result = cli("fit", trace, "-o", "m.json", "--plot", "t.png", "--report", "r.md", "--json")
+    assert (result["slowest_worker"], result["missing"], len(result["fits"])) == (5, 1, 6)
+    assert Path("t.png").read_bytes().startswith(b"\x89PNG")
+    code = EXAMPLES / "example-3.json"
+    [delay] = cli("delay", code, "--model", "m.json", "--json")["results"]
+    assert delay["mean"] == gc.evaluate_delay(gc.read_code(code), result["model"]).mean
+    assert "all equal" in cli("fit", "-", stdin="1,1,1,1\n1,1,1,1\n", status=2).stderr
+    Path("m.json").write_text('{"kind": "delay-model", "version": 2, "model": "exp(1)"}')
+    assert "upgrade" in cli("delay", code, "--model", "m.json", status=2).stderr
