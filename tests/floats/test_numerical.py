@@ -145,11 +145,22 @@ def test_rounding_error_is_not_a_direction():
 
 
 def test_coarse_rounding_is_right_or_undecided():
-    for seed in range(30):
-        n, s = 6 + seed % 4, 1 + seed % 3
-        result = gc.check(saved(float_cyclic(n, s, seed), f"%.{3 + seed % 4}f"), s)
-        assert result.verdict != "refuted"
-        assert result.minimal_set_count in (None, math.comb(n, s)), seed
+    verdicts = set()
+    for seed in range(120):
+        n, s = 4 + seed % 9, 1 + seed % 3
+        for form in ("%.4f", "%.4g"):
+            result = gc.check(saved(float_cyclic(n, s, seed), form), s, engine="compiled")
+            if sum(map(len, result.code.assignment)) < n * (s + 1):
+                continue  # An entry was rounded to zero, which does make it another code.
+            verdicts.add(result.verdict)
+            assert result.minimal_set_count in (None, math.comb(n, s)), seed
+    assert verdicts == {"holds", "undecided"}
+
+
+def test_real_coincidences_survive_rounding():
+    code = gc.reed_solomon_code(10, 3)
+    rounded = gc.GradientCode((code.to_numpy() * np.sqrt(np.arange(1, 11))[:, None]).round(6))
+    assert facts_of(gc.check(rounded)) == facts_of(gc.check(code))
 
 
 def test_too_large_is_undecided_with_a_sample(monkeypatch):

@@ -14,7 +14,7 @@ from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Tally
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.evidence import Margin, Sample
-from gcverify.codes.numerical.image import Array, Image, image_of
+from gcverify.codes.numerical.image import EXACT_AS_WRITTEN, Array, Image, image_of
 from gcverify.codes.numerical.judging import (
     EXCLUDED,
     FREE,
@@ -157,6 +157,7 @@ class NumericalAnalysis(Analysis):
             states = np.where(np.transpose(present), FREE, EXCLUDED)
             rulings = self._rule(judge, states)
             is_fatal = ~rulings.decodes & (rulings.rejected >= judge.image.clear)
+            is_fatal &= self._is_gap_wide() | (rulings.accepted <= EXACT_AS_WRITTEN)
             _offer_lightest(tally, states[is_fatal] == EXCLUDED)
             fails |= is_fatal
             is_close |= ~rulings.decodes
@@ -166,6 +167,9 @@ class NumericalAnalysis(Analysis):
             failures=int(fails[:trials].sum()),
             too_close=int((is_close & ~fails)[:trials].sum()),
         )
+
+    def _is_gap_wide(self) -> bool:
+        return self.image.wide <= self._rejected and self.image.wide < math.inf
 
     def _rule(self, judge: Judge, states: Array) -> Rulings:
         rulings = judge.rule(states, self._budget)
@@ -179,6 +183,7 @@ class NumericalAnalysis(Analysis):
         weights = np.array(tally.block.weights)
         deepest = int(weights.sum()) if depth is None else depth
         lightest_failure, is_clear, done = deepest + 1, True, 0
+        has_coincidences, fatal_by_dependence = False, []
         tally.restart()
         stack = [np.full((1, len(weights)), FREE, np.int8)]
         batch = max(1, _CELLS_A_BATCH // len(weights))
@@ -193,7 +198,12 @@ class NumericalAnalysis(Analysis):
             is_sure = rulings.rejected >= judge.image.clear
             is_clear &= bool(is_sure.all())
             excluded, decodes = states == EXCLUDED, rulings.decodes
-            _offer_lightest(tally, excluded[~decodes & is_sure])
+            is_inexact = rulings.accepted > EXACT_AS_WRITTEN
+            is_short = rulings.support.sum(axis=1) < self._ranks[index]
+            has_coincidences |= bool((is_inexact & (is_short | ~decodes)).any())
+            _offer_lightest(tally, excluded[~decodes & is_sure & ~is_inexact])
+            dependent = excluded[~decodes & is_sure & is_inexact]
+            fatal_by_dependence += _first_in_order(dependent, dependent @ weights, 1)
             lightest_failure = (excluded[~decodes] @ weights).min(initial=lightest_failure)
             states, support = states[decodes], rulings.support[decodes]
             if depth is None:
@@ -207,8 +217,10 @@ class NumericalAnalysis(Analysis):
             children = children[(children == EXCLUDED) @ weights <= deepest]
             if len(children):
                 stack.append(children)
+        for groups in fatal_by_dependence if self._is_gap_wide() else ():
+            tally.offer_fatal(groups)
         tally.fatal_weight_bound = min(int(lightest_failure), tally.weight(tally.fatal))
-        return is_clear
+        return is_clear and (self._is_gap_wide() or not has_coincidences)
 
 
 def _children(states: Array, support: Array) -> Array:

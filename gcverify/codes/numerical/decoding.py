@@ -7,7 +7,7 @@ import numpy as np
 
 from gcverify.budget import Budget
 from gcverify.codes.evidence import Approximation, Margin
-from gcverify.codes.numerical.image import Array, Image
+from gcverify.codes.numerical.image import EXACT_AS_WRITTEN, Array, Image
 from gcverify.codes.numerical.judging import EXCLUDED, FREE, Judge, Rulings
 
 _MOST_WORKERS_PLAINLY = 80
@@ -36,7 +36,8 @@ def judge_replies(
     )
     if decodes:
         return np.flatnonzero(support).tolist(), True, margin
-    is_clear = rejected >= image.clear or not image.matrix[list(replied)].any(axis=0).all()
+    gap = image.clear if accepted <= EXACT_AS_WRITTEN else image.wide
+    is_clear = rejected >= gap or not image.matrix[list(replied)].any(axis=0).all()
     return None, bool(is_clear), margin
 
 

@@ -19,6 +19,9 @@ _FINEST_TOLERANCE = 1e-12
 _FINEST_CLEAR = 1e-10
 _COARSEST_TOLERANCE = 0.02
 CLEAR_FACTOR = 10.0
+_WIDE_FACTOR = 300.0
+EXACT_AS_WRITTEN = 1e-14
+"""A backward error up to this is that of our own arithmetic."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Image:
     @cached_property
     def rows(self) -> Array:
         return np.asarray(self.matrix * self.scales[:, None])
+
+    @cached_property
+    def wide(self) -> float:
+        """The gap needed to believe in a coincidence, such as dependent rows.
+
+        An ill-conditioned code has errors of every size, and some fall under the tolerance by
+        chance. Others then fall not far above it. And an entry that is nearly lost in its row's
+        error can make any two rows look alike.
+        """
+        if np.abs(self.rows[self.matrix != 0]).min(initial=np.inf) < self.clear:
+            return np.inf
+        return _WIDE_FACTOR * self.tolerance
 
     def part(self, workers: Sequence[int], parts: Sequence[int]) -> "Image":
         matrix = self.matrix[np.ix_(workers, parts)]
