@@ -7,8 +7,7 @@ from typing import Literal
 from gcverify.budget import Budget, ProgressCallback
 from gcverify.certificates.reading import parse_certificate
 from gcverify.certificates.steps import StepFailed, Verifier
-from gcverify.codes.checking import require_exact
-from gcverify.codes.code import GradientCode
+from gcverify.codes.code import GradientCode, precision_of
 from gcverify.errors import Undecided
 from gcverify.formats.files import FilePath, naming, read_bytes
 
@@ -37,7 +36,10 @@ def verify_certificate(
     try:
         with naming(path):
             certificate = parse_certificate(read_bytes(path), budget)
-        if code is not None:
+        if code is not None and precision_of(code) is not None:
+            # Only for decimals: the verification itself must not load the analysis.
+            from gcverify.codes.checking import require_exact
+
             require_exact(code, budget)
         if code is not None and code.rows != certificate.code.rows:
             raise StepFailed("matrix", "the certificate is about a different matrix")

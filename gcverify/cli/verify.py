@@ -35,7 +35,7 @@ def verify(
 ) -> None:
     """Confirm a certificate from `check`, by independent means."""
     from gcverify.certificates.verification import verify_certificate
-    from gcverify.codes.checking import require_exact
+    from gcverify.codes.code import precision_of
     from gcverify.formats.schemes import read_code
     from gcverify.reporting.codes import verification_summary
 
@@ -53,7 +53,9 @@ def verify(
                 **limits(),
             )
         )
-        if code is not None and code_file is not None:
+        if code is not None and code_file is not None and precision_of(code):
+            from gcverify.codes.checking import require_exact
+
             with naming(code_file):
                 require_exact(code, Budget(**limits()))
         result = verify_certificate(certificate, code=code, **limits())

@@ -60,6 +60,8 @@ def saved_precision(literals: Collection[str]) -> Precision | None:
         return None if min(numbers) > _LARGEST_NOISE else Precision()
     if is_short or (max(digits) < 4 and max(map(_digits, numbers)) > 17):
         return Precision()
+    if max(digits) < 15 and all(map(_is_beside_a_round_number, printed)):
+        return Precision()  # Rounding would have given 1.000, so 1.001 is meant to differ from it.
     relative = _DOUBLE
     if max(digits) >= 8:
         narrow = (e for code, e in _NARROW_FLOATS if all(_is_held(n, code) for n in printed))
@@ -96,6 +98,16 @@ def _is_round(number: Decimal) -> bool:
         return False
     numerator, denominator = number.as_integer_ratio()
     return _EXACT_DENOMINATOR % denominator == 0 and numerator < 2**53
+
+
+def _is_beside_a_round_number(number: Decimal) -> bool:
+    """Within a few units of its last place of a multiple of 1/4, or with one place at most."""
+    places = _places(number.normalize())
+    if places <= 1:
+        return _digits(number.normalize()) <= 2 or number == round(number)
+    quarters = round(4 * number)
+    units = abs(number - Decimal(quarters) / 4).scaleb(places)
+    return quarters != 0 and units <= (9 if places > 2 else 1)
 
 
 def _without_binary_tail(number: Decimal) -> Decimal:

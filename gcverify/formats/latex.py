@@ -89,7 +89,7 @@ class _Cell:
     def __init__(self, cell: str) -> None:
         if len(cell) > _LONGEST_CELL:
             raise InputError(f"the entry is longer than the limit of {_LONGEST_CELL:,} characters")
-        if re.search(r"(?<![_^0-9])[0-9]+\s+[0-9]", re.sub(r"\\[dt]?frac\s*\d\s+\d", "", cell)):
+        if re.search(r"(?<![_^0-9])[0-9]++\s++[0-9]", re.sub(r"\\[dt]?frac\s*\d\s+\d", "", cell)):
             raise InputError("two numbers stand side by side; is a & or a \\\\ missing?")
         self._tokens = _TOKEN.findall(cell)[::-1]
 

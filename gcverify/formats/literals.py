@@ -6,10 +6,10 @@ from gcverify.errors import InputError, quoted
 
 _COMMENT = re.compile(r"(?m)(?:^[ \t]*(?:```|//)|[%#]).*$")
 _OPENING = re.compile(
-    r"(?m)^[ \t]*(?:>>>? ?)?(?:[A-Za-z_][\w.]*\s*:?=\s*)?(?P<call>[A-Za-z_][\w.]*\(\s*)?"
+    r"(?m)^[ \t]*+(?:>>>? ?)?(?:[A-Za-z_][\w.]*+\s*+:?=\s*+)?(?:[A-Za-z_][\w.]*+\(\s*+)?"
     r"(?P<bracket>\[|\{(?=\s*\{))"
 )
-_CLOSING = re.compile(r"(?:,\s*dtype\s*=\s*[\w.]+\s*)?\)?\s*(?P<transpose>\.'|\.T|')?\s*;?")
+_CLOSING = re.compile(r"(?:,\s*dtype\s*=\s*[\w.]+\s*)?\)?\s*+(?P<transpose>\.'|\.T|')?\s*;?")
 _PIECE = re.compile(r"[(),]|\s+|[^(),\s]+")
 _PADDED_IMAGINARY_PART = re.compile(r"(?<=[0-9.]) +(?=[+-][0-9.]+(?:e[+-]?[0-9]+)? *j)")
 _OPERATORS = tuple("+-*/^")

@@ -14,8 +14,9 @@ _DELIMITERS = "\t;|,"
 _LOOK_ALIKES = str.maketrans(
     {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None}
 ) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-"}  # Their full-width forms.
+# Quantifiers that never give back keep these linear on long lines.
 _NOT_DATA = re.compile(
-    r"\s*(#(?![A-Z/0]+[!?]|N/A|[,;\t])|%|//|```|sep=.\s*$|[-=+:| ]*[-=]{3}[-=+:| ]*$)"
+    r"\s*+(#(?![A-Z/0]++[!?]|N/A|[,;\t])|%|//|```|sep=.\s*$|(?=[-=+:| ]*+$).*[-=]{3})"
 )
 _UNIT = re.compile(r"[(\[].{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
@@ -131,7 +132,7 @@ def without_columns(
     def is_data(column: int, name: str) -> bool:
         cells = [row.cells[column] for row in table.rows if row.cells[column]]
         is_remarks = len(table.rows) > 1 and cells and not any(map(is_value, cells))
-        is_remarks = is_remarks and (column == 0 or not any(re.search("[0-9]", c) for c in cells))
+        is_remarks = is_remarks and (column == 0 or not re.search("[0-9]", name + "".join(cells)))
         is_named = (name or column == 0) and (is_label(name) or _SUMMARY.fullmatch(name))
         return not (is_remarks or is_named or (not cells and _REMARKS.fullmatch(name)))
 

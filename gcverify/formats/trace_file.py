@@ -12,7 +12,7 @@ from gcverify.formats.files import FilePath, naming
 from gcverify.formats.tables import Row, TextTable, counts_up, parse_table, without_columns
 
 MAX_TRACE_CELLS = 50_000_000
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"}
 _ROUND = re.compile(
     r"(round|iter(ation)?|step|epoch|trial|run|index|idx|id|row|unnamed: 0|)"

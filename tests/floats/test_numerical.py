@@ -136,6 +136,12 @@ def test_a_damaged_code_never_holds():
     assert gc.check(gc.GradientCode(matrix), 2, tolerance=1e-8).verdict == "holds"
 
 
+@pytest.mark.parametrize("entry", [1.01, 1.001, 0.9999, 1.0000001])
+def test_a_near_miss_among_round_numbers_is_meant(entry):
+    code = gc.GradientCode([[0.5, 1, 0], [0, 1, -1], [0.5, 0, entry]])
+    assert gc.check(code, 1).verdict == "refuted"
+
+
 def test_rounding_error_is_not_a_direction():
     """Read exactly this has full rank, and decodes with coefficients near 1e16."""
     generator = np.random.default_rng(0)

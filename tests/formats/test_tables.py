@@ -120,6 +120,7 @@ def bomb():
         ("1,1,2,0\n2,0,1,-1\n3,1,0,2\n", "the first column counts"),
         ("1,(2.5)\n1,0\n", "negative"),
         ("#DIV/0!,1\n1,1\n", "row 1, column 1"),
+        (" " * 100_000 + "-" * 100_000 + "x", "no row of numbers"),
         ("1,1\n1\n", "line 2 has 1 cells"),
         ("0,5;1.5\n1;1\n", "one decimal mark"),
         ("[1 2; 3", "cut short"),

@@ -76,7 +76,7 @@ class Image:
 def float_matrix(table: Table) -> Array:
     values = np.array(table.floats)
     matrix = (values if values.imag.any() else values.real)[np.array(table.grid)]
-    is_lost = ~np.isfinite(matrix) | ((np.abs(matrix) < 1e-300) & (np.array(table.grid) != 0))
+    is_lost = ~(np.abs(matrix) < 1e305) | ((np.abs(matrix) < 1e-300) & (np.array(table.grid) != 0))
     for row, column in np.argwhere(is_lost)[:1]:
         raise InputError(
             f"row {row + 1}, column {column + 1}: the entry is outside the range of floating point"
