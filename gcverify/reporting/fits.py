@@ -73,5 +73,5 @@ def plot_fit(fit: Fit, path: FilePath) -> None:
         else:
             axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
-        axes.legend(loc="best")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False)
     save_figure(figure, path)
