@@ -21,10 +21,14 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Threaded BLAS on a small machine makes the NumPy baselines many times slower.
+bench: export OPENBLAS_NUM_THREADS = 1
 bench: $(READY)
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.seed_search
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.delay
+	$(BIN)/python -m benchmarks.order_search
+	$(BIN)/python -m benchmarks.floats
+	$(BIN)/python -m benchmarks.delay
 	$(BIN)/python -m benchmarks.collectives
 
 clean:

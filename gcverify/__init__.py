@@ -27,6 +27,14 @@ if TYPE_CHECKING:
         reed_solomon_code,
     )
     from gcverify.codes.decoding import Decoding, decode
+    from gcverify.codes.evidence import Approximation, Margin, Sample
+    from gcverify.codes.numerical.stability import (
+        Amplification,
+        LeastSquaresLoss,
+        approximation_errors,
+        worst_amplification,
+    )
+    from gcverify.codes.repair import Repair, repair
     from gcverify.collectives.catalogue import builtin_schedule, builtin_schedule_names
     from gcverify.collectives.checking import check_schedule, check_schedule_range
     from gcverify.collectives.cost import CollectiveCost, LinkConflicts
@@ -43,6 +51,7 @@ if TYPE_CHECKING:
     from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
     from gcverify.collectives.schedule import Message, Schedule
     from gcverify.delay.evaluation import evaluate_delay
+    from gcverify.delay.fitting import Fit, FittedDistribution, fit_trace
     from gcverify.delay.formulas import (
         delay_formula,
         repetition_formula,
@@ -55,6 +64,8 @@ if TYPE_CHECKING:
     from gcverify.delay.sweeps import sweep_delay
     from gcverify.errors import InputError, Interrupted, Undecided
     from gcverify.formats.code_file import write_code
+    from gcverify.formats.export import export_code
+    from gcverify.formats.model_file import read_model, write_model
     from gcverify.formats.network_file import read_network, write_network
     from gcverify.formats.order_file import write_order
     from gcverify.formats.schedule_file import read_schedule, write_schedule
@@ -64,12 +75,17 @@ if TYPE_CHECKING:
     from gcverify.orders.checking import OrderCheckResult, check_order
     from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
     from gcverify.reporting.delay_plots import plot_delays, plot_sweeps
+    from gcverify.reporting.fits import plot_fit
     from gcverify.reporting.networks import plot_network_fit, plot_ranking
     from gcverify.reporting.reports import write_report
+    from gcverify.search.orders.result import OrderBaseline, OrderSearchResult
+    from gcverify.search.orders.search import search_order
     from gcverify.search.seeds.result import ScoredSeed, SeedResult
     from gcverify.search.seeds.search import search_seed
 
 __all__ = [
+    "Amplification",
+    "Approximation",
     "AtlasEntry",
     "CheckResult",
     "CollectiveCost",
@@ -79,16 +95,24 @@ __all__ = [
     "Cyclotomic",
     "Decoding",
     "Delay",
+    "Fit",
+    "FittedDistribution",
     "GradientCode",
     "InputError",
     "Interrupted",
+    "LeastSquaresLoss",
     "LinkConflicts",
+    "Margin",
     "Message",
     "MscclProgram",
     "Network",
     "NetworkFit",
+    "OrderBaseline",
     "OrderCheckResult",
+    "OrderSearchResult",
     "Progress",
+    "Repair",
+    "Sample",
     "Schedule",
     "ScheduleFault",
     "ScheduleRangeResult",
@@ -101,6 +125,7 @@ __all__ = [
     "Trace",
     "Undecided",
     "Verification",
+    "approximation_errors",
     "atlas_entry",
     "best_code",
     "builtin_schedule",
@@ -117,33 +142,41 @@ __all__ = [
     "delay_formula",
     "direct_sum",
     "evaluate_delay",
+    "export_code",
     "fit_network",
+    "fit_trace",
     "fractional_code",
     "odd_cycle_code",
     "parse_number",
     "plot_delays",
+    "plot_fit",
     "plot_network_fit",
     "plot_ranking",
     "plot_sweeps",
     "rank_collective",
     "read_code",
+    "read_model",
     "read_network",
     "read_order",
     "read_schedule",
     "read_timings",
     "read_trace",
     "reed_solomon_code",
+    "repair",
     "repeat_code",
     "repetition_formula",
     "repetition_limit",
+    "search_order",
     "search_seed",
     "staircase_order",
     "sweep_delay",
     "verify_certificate",
+    "worst_amplification",
     "worst_case_formula",
     "worst_case_limit",
     "write_certificate",
     "write_code",
+    "write_model",
     "write_network",
     "write_order",
     "write_report",
@@ -170,6 +203,14 @@ _NAMES_BY_MODULE = {
         "reed_solomon_code",
     ),
     "codes.decoding": ("Decoding", "decode"),
+    "codes.evidence": ("Approximation", "Margin", "Sample"),
+    "codes.numerical.stability": (
+        "Amplification",
+        "LeastSquaresLoss",
+        "approximation_errors",
+        "worst_amplification",
+    ),
+    "codes.repair": ("Repair", "repair"),
     "collectives.catalogue": ("builtin_schedule", "builtin_schedule_names"),
     "collectives.checking": ("check_schedule", "check_schedule_range"),
     "collectives.cost": ("CollectiveCost", "LinkConflicts"),
@@ -181,6 +222,7 @@ _NAMES_BY_MODULE = {
     "collectives.results": ("ScheduleRangeResult", "ScheduleResult"),
     "collectives.schedule": ("Message", "Schedule"),
     "delay.evaluation": ("evaluate_delay",),
+    "delay.fitting": ("Fit", "FittedDistribution", "fit_trace"),
     "delay.formulas": (
         "delay_formula",
         "repetition_formula",
@@ -193,6 +235,8 @@ _NAMES_BY_MODULE = {
     "delay.sweeps": ("sweep_delay",),
     "errors": ("InputError", "Interrupted", "Undecided"),
     "formats.code_file": ("write_code",),
+    "formats.export": ("export_code",),
+    "formats.model_file": ("read_model", "write_model"),
     "formats.network_file": ("read_network", "write_network"),
     "formats.order_file": ("write_order",),
     "formats.schedule_file": ("read_schedule", "write_schedule"),
@@ -202,8 +246,11 @@ _NAMES_BY_MODULE = {
     "orders.checking": ("OrderCheckResult", "check_order"),
     "orders.order": ("TaskOrder", "cyclic_order", "staircase_order"),
     "reporting.delay_plots": ("plot_delays", "plot_sweeps"),
+    "reporting.fits": ("plot_fit",),
     "reporting.networks": ("plot_network_fit", "plot_ranking"),
     "reporting.reports": ("write_report",),
+    "search.orders.result": ("OrderBaseline", "OrderSearchResult"),
+    "search.orders.search": ("search_order",),
     "search.seeds.result": ("ScoredSeed", "SeedResult"),
     "search.seeds.search": ("search_seed",),
 }

@@ -2,15 +2,16 @@
 
 import click
 
+from gcverify.budget import Budget
 from gcverify.cli.output import (
     deliver,
+    matrix_options,
     output_options,
     require_outputs,
     time_limit_option,
-    transpose_option,
 )
 from gcverify.cli.progress import shared_limits
-from gcverify.formats.files import display_name
+from gcverify.formats.files import display_name, naming
 
 
 @click.command()
@@ -18,25 +19,45 @@ from gcverify.formats.files import display_name
 @click.option(
     "--code", "code_file", metavar="FILE", help="Also confirm that it is about this matrix."
 )
-@transpose_option
+@matrix_options
 @time_limit_option
 @output_options
 def verify(
     certificate: str,
     code_file: str | None,
     transpose: bool,
+    variable: str | None,
+    exact: bool,
+    tolerance: float | None,
     time_limit: float | None,
     as_json: bool,
     report: str | None,
 ) -> None:
     """Confirm a certificate from `check`, by independent means."""
     from gcverify.certificates.verification import verify_certificate
+    from gcverify.codes.code import precision_of
     from gcverify.formats.schemes import read_code
     from gcverify.reporting.codes import verification_summary
 
     require_outputs([report], [certificate, code_file])
     with shared_limits(time_limit) as limits:
-        code = None if code_file is None else read_code(code_file, transpose=transpose, **limits())
+        code = (
+            None
+            if code_file is None
+            else read_code(
+                code_file,
+                transpose=transpose,
+                variable=variable,
+                exact=exact,
+                tolerance=tolerance,
+                **limits(),
+            )
+        )
+        if code is not None and code_file is not None and precision_of(code):
+            from gcverify.codes.checking import require_exact
+
+            with naming(code_file):
+                require_exact(code, Budget(**limits()))
         result = verify_certificate(certificate, code=code, **limits())
     document = {"kind": "verify-result", "version": 1, "arithmetic": "exact", **vars(result)}
     deliver(

@@ -3,22 +3,38 @@
 from gcverify.certificates.verification import Verification
 from gcverify.codes.checking import CheckResult
 from gcverify.codes.decoding import Decoding
+from gcverify.codes.repair import Repair
+from gcverify.delay.fitting import Fit
 from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath, write_text
 from gcverify.orders.checking import OrderCheckResult
 from gcverify.reporting.codes import check_summary, decoding_summary, verification_summary
 from gcverify.reporting.collective_reports import CollectiveResult, collective_summary
 from gcverify.reporting.delays import delay_summary
+from gcverify.reporting.fits import fit_summary
+from gcverify.reporting.floats import repair_summary
+from gcverify.reporting.order_search import order_search_summary
 from gcverify.reporting.orders import order_summary
+from gcverify.reporting.seeds import seed_summary
 from gcverify.reporting.summary import markdown
+from gcverify.search.orders.result import OrderSearchResult
+from gcverify.search.seeds.result import SeedResult
+
+Result = (
+    CheckResult
+    | OrderCheckResult
+    | Decoding
+    | Verification
+    | Delay
+    | Repair
+    | Fit
+    | CollectiveResult
+    | SeedResult
+    | OrderSearchResult
+)
 
 
-def write_report(
-    result: CheckResult | OrderCheckResult | Decoding | Verification | Delay | CollectiveResult,
-    path: FilePath,
-    *,
-    name: str | None = None,
-) -> None:
+def write_report(result: Result, path: FilePath, *, name: str | None = None) -> None:
     """Write a result as Markdown, calling the code, order or certificate `name`."""
     if isinstance(result, CheckResult):
         summary = check_summary(name or "the code", result, figures=True)
@@ -28,6 +44,14 @@ def write_report(
         summary = delay_summary([(name or "the scheme", result)])
     elif isinstance(result, CollectiveResult):
         summary = collective_summary(name, result)
+    elif isinstance(result, Repair):
+        summary = repair_summary(name or "the code", result)
+    elif isinstance(result, Fit):
+        summary = fit_summary(name or "the trace", result)
+    elif isinstance(result, SeedResult):
+        summary = seed_summary(result)
+    elif isinstance(result, OrderSearchResult):
+        summary = order_search_summary(result)
     elif isinstance(result, Decoding):
         summary = decoding_summary(name or "the code", result)
     else:
