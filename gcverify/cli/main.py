@@ -13,6 +13,7 @@ from gcverify.cli.delay import delay
 from gcverify.cli.export import export
 from gcverify.cli.fit import fit
 from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
+from gcverify.cli.plan import plan
 from gcverify.cli.repair import repair
 from gcverify.cli.search import search
 from gcverify.cli.verify import verify
@@ -52,7 +53,7 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, collective, decode, delay, export, fit, repair, search, verify],
+    commands=[build, check, collective, decode, delay, export, fit, plan, repair, search, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")
