@@ -32,7 +32,7 @@ class Communication:
     def message(self, widening: int) -> Floats:
         """To receive one result and add it to the sum."""
         network = self._network
-        return network.alpha + widening * self.sizes * (network.beta + network.gamma)
+        return np.asarray(network.alpha + widening * self.sizes * (network.beta + network.gamma))
 
     def fastest(self, collective: str, ranks: int, widening: int = 1) -> tuple[str, Floats]:
         """The best algorithm at the user's size, and the time of the best one at each size."""

@@ -92,12 +92,16 @@ class Plan:
         plain, redundant = self.best_uncoded, self.best_redundant
         if redundant is None:
             return None if self.reason else False
-        if are_tied(plain, redundant):
-            return None
-        # A heavy tail makes samples understate a mean, which could only flatter the winner.
-        if self.best.wait.trials is not None and self.best.wait.warnings:
-            return None
-        return redundant.mean < plain.mean or (None if self.reason else False)
+        pays = redundant.mean < plain.mean
+        loser = plain if pays else redundant
+        # A heavy tail makes samples understate a mean, so such an option shows nothing by winning.
+        is_clear = any(
+            own.mean < loser.mean
+            and not are_tied(own, loser)
+            and (own.wait.trials is None or not own.wait.warnings)
+            for own in self.options
+        )
+        return pays if is_clear and (pays or self.reason is None) else None
 
     @property
     def winners(self) -> tuple[PlanOption, ...]:

@@ -1,0 +1,34 @@
+"""`plan` for 64 workers, as whole commands, against its target of a minute."""
+
+import json
+
+from benchmarks.measuring import GCVERIFY, duration, print_header, print_row, run_command
+from benchmarks.order_search import half_slow, processor_seconds
+
+NETWORK = ["--alpha", "1e-5", "--beta", "1e-10"]
+MODELS = {"equal": "shifted-exp(1, 1)", "half slow": half_slow(64)}
+CASES = [("equal", 4, "10MB"), ("half slow", 8, "10MB"), ("half slow", 8, "100GB")]
+
+
+def measure(workers: str, load: int, size: str) -> None:
+    command = [*GCVERIFY, "plan", "-n", "64", "-r", str(load), "--model", MODELS[workers]]
+    before = processor_seconds()
+    run = run_command([*command, "--bytes", size, *NETWORK, "--json"])
+    plan = json.loads(run.output)
+    best = plan["options"][0]
+    print_row(
+        workers,
+        load,
+        size,
+        len(plan["options"]),
+        f"`{best['name']}`, {best['mean']:.4g} s",
+        f"{duration(run.seconds)} ({duration(processor_seconds() - before)})",
+        f"{run.megabytes:.0f}",
+        "met" if run.seconds < 60 and plan["reason"] is None else "missed",
+    )
+
+
+if __name__ == "__main__":
+    print_header("workers", "r", "bytes", "options", "winner", "wall (CPU)", "MB", "a minute")
+    for case in CASES:
+        measure(*case)
