@@ -7,7 +7,7 @@ from benchmarks.order_search import half_slow, processor_seconds
 
 NETWORK = ["--alpha", "1e-5", "--beta", "1e-10"]
 MODELS = {"equal": "shifted-exp(1, 1)", "half slow": half_slow(64)}
-CASES = [("equal", 4, "10MB"), ("half slow", 8, "10MB"), ("half slow", 8, "100GB")]
+CASES = [("equal", 4, "10MB"), ("half slow", 8, "100GB"), ("half slow", 64, "10MB")]
 
 
 def measure(workers: str, load: int, size: str) -> None:

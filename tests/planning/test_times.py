@@ -143,3 +143,13 @@ def test_ctrl_c_keeps_the_ranking_so_far(monkeypatch):
     assert plan.reason == "interrupted"
     assert "fractional-r2" in by_name(plan)
     assert "searched-order-r2" not in by_name(plan)
+
+
+def test_every_load_has_its_orders_and_codes():
+    trace = gc.Trace(np.random.default_rng(4).exponential(size=(8, 10)))
+    options = by_name(plan_iteration(10, 10, trace, 0, FREE, work=0))
+    for family in ("searched-order", "cyclic-order", "staircase-order", "best-seed", "cyclic-mds"):
+        assert [options[f"{family}-r{load}"].scheme.load for load in range(2, 11)] == [
+            *range(2, 11)
+        ]
+    assert options["searched-order-r9"].mean <= options["searched-order-r8"].mean
