@@ -28,8 +28,8 @@ from gcverify.search.orders.seating import Seating
 from gcverify.search.orders.starts import ODD_STEPS, filled
 
 _SEATING_PER_WORK, _SCORING_PER_WORK = 5e7, 5e7
-_OPERATIONS_OF_A_FINALIST = 4e8
-_FINALISTS = 4
+_RESCORING_PER_WORK = 8e7
+_FEWEST_FINALISTS, _MOST_FINALISTS = 3, 8
 _SMALL_LOAD = 8
 _SHARE_OF_TIME_FOR_SEARCHES = 0.7
 
@@ -42,12 +42,14 @@ class Contest:
         cluster: Cluster,
         timer: Timer,
         target: int,
-        work_a_load: float,
+        load: int,
+        work: float,
         seed: int,
         budget: Budget,
         progress: ProgressCallback | None,
     ) -> None:
-        self._cluster, self._timer, self._target, self._work = cluster, timer, target, work_a_load
+        self._cluster, self._timer, self._target, self._load = cluster, timer, target, load
+        self._work, self._work_a_load = work, work / max(load - 1, 1)
         self._seed, self._budget, self._progress = seed, budget, progress
         self._entries: dict[str, tuple[PlanOption, Candidate]] = {}
         self.warnings: list[str] = []
@@ -65,7 +67,8 @@ class Contest:
 
         return sorted((option for option, _ in self._entries.values()), key=key)
 
-    def run(self, most_load: int) -> None:
+    def run(self) -> None:
+        most_load = self._load
         # However short the limit, there is an answer.
         for candidate in uncoded_candidates(self._cluster.speeds, most_load, self._target):
             self._enter(candidate, self._budget if self._entries else Budget.unlimited())
@@ -81,7 +84,7 @@ class Contest:
             problem = self._problem(load)
             if load in searched:
                 share = _SHARE_OF_TIME_FOR_SEARCHES / (len(searched) - searched.index(load))
-                work = self._work * len(loads) / len(searched)
+                work = self._work / len(searched)
                 lists = self._search(load, work, share * self._budget.remaining).orders
             else:
                 lists = filled(problem, self._cluster.times.typical, lists)
@@ -91,9 +94,9 @@ class Contest:
     def _enter(self, candidate: Candidate, budget: Budget, *, is_final: bool = False) -> None:
         budget.stage = f"timing {next(iter(candidate.names.values()))}"
         budget.poll()
-        operations, seed = _SCORING_PER_WORK * self._work, self._seed
+        operations, seed = _SCORING_PER_WORK * self._work_a_load, self._seed
         if is_final:
-            operations, seed = max(4 * operations, _OPERATIONS_OF_A_FINALIST), seed ^ 1 << 63
+            operations, seed = _RESCORING_PER_WORK * self._work, seed ^ 1 << 63
         for option in self._timer.options(candidate, operations, seed, budget):
             self._entries[option.name] = option, candidate
             self._budget.best = min(option.mean, self._budget.best or math.inf)
@@ -125,7 +128,7 @@ class Contest:
                 budget.stage = f"placing the workers in {family}-r{load}"
                 generator = np.random.default_rng([self._seed, load])
                 code = seated(
-                    code, rounds, cluster, _SEATING_PER_WORK * self._work, generator, budget
+                    code, rounds, cluster, _SEATING_PER_WORK * self._work_a_load, generator, budget
                 )
             self._enter(code_candidate(family, code), budget)
 
@@ -160,8 +163,10 @@ class Contest:
     def _rescore_leaders(self) -> None:
         """On more and fresh trials, since the least of many noisy means flatters its option."""
         rescored: list[Candidate] = []
-        while len(rescored) < _FINALISTS:
+        while len(rescored) < _MOST_FINALISTS:
             ranking = self.ranking
+            if len(rescored) >= _FEWEST_FINALISTS and self._entries[ranking[0].name][1] in rescored:
+                return
             waiting = [
                 self._entries[option.name][1]
                 for option in ranking

@@ -60,17 +60,17 @@ def plan_iteration(
     if not isinstance(network, Network):
         raise InputError(f"a Network is needed, not {quoted(network)}")
     if work is None:
-        work = min(_DEFAULT_WORK, _MOST_DEFAULT_WORK_A_LOAD * (load - 1))
-    work_a_load = require_amount("the work", work) / max(load - 1, 1)
+        work = min(_DEFAULT_WORK, _MOST_DEFAULT_WORK_A_LOAD * load)
+    work = require_amount("the work", work)
     times = resolve_model(model)
     require_workers(times, n)
     cluster = Cluster(times, n, load, holdout)
     sizes = sizes_around(size, network, float(np.median(cluster.times.typical)))
     timer = Timer(cluster.scoring, Communication(network, size, sizes), packing)
-    contest = Contest(cluster, timer, k, work_a_load, seed, budget, progress)
+    contest = Contest(cluster, timer, k, load, work, seed, budget, progress)
     stop: BaseException | None = None
     try:
-        contest.run(load)
+        contest.run()
     except (Undecided, KeyboardInterrupt) as error:
         if not contest.ranking:
             raise

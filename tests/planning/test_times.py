@@ -66,7 +66,7 @@ def test_the_curve_is_what_another_size_would_give():
     "model", ["exp(1)", "pareto(1, 3); shifted-exp(1, 2); weibull(3, 2); lognormal(0, 0.5)"]
 )
 def test_a_free_network_leaves_the_evaluators_delay(model):
-    plan = plan_iteration(4, 3, model, 1e9, FREE, work=0.3)
+    plan = plan_iteration(4, 3, model, 1e9, FREE, work=0)
     for option in plan.options:
         delay = gc.evaluate_delay(option.scheme, model)
         scale = option.load if option.kind == "gradient-code" else 4 / option.scheme.tasks
@@ -136,7 +136,7 @@ def test_ctrl_c_keeps_the_ranking_so_far(monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("gcverify.planning.planner.search_order", interrupt)
+    monkeypatch.setattr("gcverify.planning.contest.search_order", interrupt)
     with pytest.raises(gc.Interrupted) as stop:
         plan_iteration(4, 2, "exp(1)", 0, FREE)
     plan = stop.value.result
