@@ -9,7 +9,7 @@ from gcverify.budget import Budget, Progress, ProgressCallback
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.code import table_of
 from gcverify.delay.rounds import CodeRounds
-from gcverify.errors import InputError
+from gcverify.errors import InputError, Undecided
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import (
     Candidate,
@@ -89,7 +89,10 @@ class Contest:
             else:
                 lists = filled(problem, self._cluster.times.typical, lists)
             self._enter(order_candidate("searched", problem.order(lists)), self._budget)
-        self._rescore_leaders()
+        try:
+            self._rescore_leaders()
+        except Undecided:
+            self.warnings.append("every option was timed, but time ran out to refine the leaders")
 
     def _enter(self, candidate: Candidate, budget: Budget, *, is_final: bool = False) -> None:
         budget.stage = f"timing {next(iter(candidate.names.values()))}"

@@ -16,7 +16,7 @@ from gcverify.planning.result import Plan
 from gcverify.planning.timing import Timer
 
 MAX_WORKERS = 256
-DEFAULT_SECONDS = 55.0  # With starting and writing, a command then takes under a minute.
+DEFAULT_SECONDS = 50.0  # With starting and writing, a command then takes under a minute.
 _DEFAULT_WORK = 8.0
 _MOST_DEFAULT_WORK_A_LOAD = 2.0
 
@@ -43,7 +43,7 @@ def plan_iteration(
     bytes. `target` parts are enough for a round, all by default. Without `packing`, a complex code
     sends twice the bytes. `holdout` is the share of a trace, from its end, that scores the options.
 
-    `work` scales the searches and the samples. After `time_limit` seconds (55 unless `work` is
+    `work` scales the searches and the samples. After `time_limit` seconds (50 unless `work` is
     given) the plan has the options reached and a `reason`. On Ctrl-C, `Interrupted` carries it.
 
     >>> plan_iteration(4, 1, "exp(1)", 1e6, Network(0, 0)).best.wait.exact

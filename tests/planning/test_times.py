@@ -153,3 +153,10 @@ def test_every_load_has_its_orders_and_codes():
             *range(2, 11)
         ]
     assert options["searched-order-r9"].mean <= options["searched-order-r8"].mean
+
+
+def test_without_packing_a_real_seed_joins_a_complex_one():
+    trace = gc.Trace(np.ones((2, 11)))
+    options = by_name(plan_iteration(11, 4, trace, 100, NETWORK, packing=False, work=0))
+    assert options["best-seed-r4"].message_bytes == 200
+    assert options["best-real-seed-r4"].message_bytes == 100
