@@ -1,7 +1,8 @@
 """`evaluate_delay`: picks the best method that is within reach."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -16,6 +17,7 @@ from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, Numerica
 from gcverify.delay import closed_forms
 from gcverify.delay.code_diagram import MOST_SETS_LISTED, code_diagram
 from gcverify.delay.diagram import order_diagram
+from gcverify.delay.distributions import Distribution
 from gcverify.delay.laws import DiagramLaw, ReplyCountLaw
 from gcverify.delay.model import (
     MAX_MODEL_WORKERS,
@@ -171,6 +173,10 @@ def _order_with_bound(order: TaskOrder, times: Independent | Trace, settings: Se
         return _warned(result, f"no lower bound: {stop}")
     except KeyboardInterrupt:
         raise Interrupted(_warned(result, "no lower bound: interrupted")) from None
+    if bound.mean == math.inf:
+        result = replace(result, mean=math.inf, error=0.0)
+    if bound.trials is None and bound.error > PROMISED_ERROR * bound.mean:
+        result = _warned(result, "the lower bound did not reach nine digits; see its error")
     # Where the two are equal, rounding must not lift the bound over the mean.
     lowest = min(bound.mean, result.mean) if result.trials is None else bound.mean
     return replace(result, lower_bound=lowest, lower_bound_error=bound.error)
@@ -194,16 +200,9 @@ def _order_delay(
             or not closed_forms.theorem_1_applies(order, distributions)
         ):
             return result
-        budget.stage = "summing Theorem 1"
-        if not any(distribution.parameters[0] for distribution in distributions):
-            rates = [distribution.parameters[1] for distribution in distributions]
-            if (exact := closed_forms.exponential_order_mean(order, rates, budget)) is not None:
-                return _exactly(result, exact)
-        mean, error = closed_forms.shifted_order_mean(order, distributions, budget)
-        is_precise = error < PROMISED_ERROR / 2 * result.mean
-        return (
-            replace(result, mean=mean, error=error, method="closed-form") if is_precise else result
-        )
+        with suppress(Undecided):  # The integral stands if there is no time for the sum.
+            result = _by_theorem_1(order, distributions, result, budget)
+        return result
 
     return settings.best_of(
         workers,
@@ -214,12 +213,26 @@ def _order_delay(
     )
 
 
+def _by_theorem_1(
+    order: TaskOrder, distributions: Sequence[Distribution], result: Delay, budget: Budget
+) -> Delay:
+    budget.stage = "summing Theorem 1"
+    if not any(distribution.parameters[0] for distribution in distributions):
+        rates = [distribution.parameters[1] for distribution in distributions]
+        if (exact := closed_forms.exponential_order_mean(order, rates, budget)) is not None:
+            return _exactly(result, exact)
+    mean, error = closed_forms.shifted_order_mean(order, distributions, budget)
+    is_precise = error < PROMISED_ERROR / 2 * result.mean
+    return replace(result, mean=mean, error=error, method="closed-form") if is_precise else result
+
+
 class _Code:
     """The delays of one code."""
 
     def __init__(self, code: GradientCode, budget: Budget) -> None:
         self._table = table_of(code)
         self._code, self._budget = code, budget
+        self._proved: int | None = None
 
     def earliest(self, times: Independent | Trace, copies: int, settings: Settings) -> Delay:
         n = self._code.workers
@@ -274,7 +287,11 @@ class _Code:
 
     def qualified(self, result: Delay) -> Delay:
         """`result`, with whatever must be said of how the code was judged."""
-        return result
+        if self._proved is None or self._proved >= (self._code.stragglers or 0):
+            return result
+        return _warned(
+            result, f"the code tolerates {self._proved} stragglers, fewer than it claims"
+        )
 
     def analysis(self, max_sets: int, budget: Budget) -> Analysis:
         """Raises `Undecided` at once if the walk is out of reach."""
@@ -288,6 +305,7 @@ class _Code:
         if not analysis.fatal_workers:
             raise InputError(NEVER_DECODES)
         analysis.count()
+        self._proved = analysis.tolerated
         return analysis
 
     def _tolerated(self, budget: Budget) -> int:

@@ -114,6 +114,14 @@ def test_an_infinite_mean_still_has_its_median(model):
     assert 1 < delay.median < delay.p99 < math.inf
 
 
+def test_a_false_claim_is_pointed_out():
+    delay = gc.evaluate_delay(gc.GradientCode([[1, 0], [0, 1]], stragglers=1), "exp(1)")
+    assert (delay.exact, delay.warnings) == (
+        1.5,
+        ("the code tolerates 0 stragglers, fewer than it claims",),
+    )
+
+
 def test_unequal_tails():
     code = gc.circulant_code(3, 1)
     assert gc.evaluate_delay(code, "pareto(1, 0.3); pareto(2, 0.7); exp(1)").mean == math.inf
