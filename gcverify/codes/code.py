@@ -282,7 +282,20 @@ def _without_noise(table: Table, precision: Precision | None) -> tuple[Table, fl
     level = noise_level({sizes[i] / top for row, top in rows for i in set(row) if i}, precision)
     if not level or math.inf in largest:
         return table, 0.0
-    grid = [tuple(i if sizes[i] / top > level else 0 for i in row) for row, top in rows]
+    # What is small in its row, but not in its column, may be all that there is of that part.
+    share = max(1e-3, 100 * level)
+    floors = [
+        share * max(map(sizes.__getitem__, column)) for column in zip(*table.grid, strict=True)
+    ]
+    grid = [
+        tuple(
+            i if sizes[i] / top > level or sizes[i] >= floor else 0
+            for i, floor in zip(row, floors, strict=True)
+        )
+        for row, top in rows
+    ]
+    if grid == list(table.grid):
+        return table, 0.0
     # A row of nothing but noise has no gap of its own, and is as small as the other rows' noise.
     faintest = 10 * level * min((top for row, top in zip(grid, largest, strict=True) if 0 in row))
     grid = [

@@ -65,7 +65,7 @@ def latex_rows(text: str) -> list[list[str]] | None:
     power = re.sub(r"[\s{}]", "", _DECORATION.sub("", after[:200])).lstrip(")]")
     if re.match(r"\^(T|t|\\top|\\intercal)", power):
         return transposed_rows(rows)
-    if power.startswith(("^", "'", "/", r"\otimes", r"\cdot", r"\times")):
+    if power.startswith(("^", "'", "/", "+", "-", r"\otimes", r"\cdot", r"\times")):
         raise InputError(f"cannot apply {quoted(power, 12)} to the matrix; write out the result")
     return rows
 
@@ -131,6 +131,8 @@ class _Cell:
                 return self._power_of_e(depth)
             return text if text in ("", "+", "-", ".") else f"({text})"
         token = self._tokens.pop()
+        if token[-1].isdigit() and self._tokens[-1:] in ([r"\frac"], [r"\tfrac"], [r"\dfrac"]):
+            raise InputError(r"this could be a mixed number or a product; write + or \cdot")
         if token in (r"\frac", r"\dfrac", r"\tfrac", r"\nicefrac", r"\sfrac"):
             return f"(({self._argument(depth)})/({self._argument(depth)}))"
         if token == r"\sqrt" and self._tokens[-1:] != ["["]:

@@ -6,8 +6,11 @@ from gcverify.errors import InputError, quoted
 
 _COMMENT = re.compile(r"(?m)(?:^[ \t]*(?:```|//)|[%#]).*$")
 _OPENING = re.compile(
-    r"(?m)^[ \t]*+(?:>>>? ?)?(?:[A-Za-z_][\w.]*+\s*+:?=\s*+)?(?:[A-Za-z_][\w.]*+\(\s*+)?"
+    r"(?m)^[ \t]*+(?:>>>? ?)?(?:[A-Za-z_][\w.]*+\s*+:?=\s*+)?(?:(?P<call>[A-Za-z_][\w.]*+)\(\s*+)?"
     r"(?P<bracket>\[|\{(?=\s*\{))"
+)
+_CONSTRUCTOR = re.compile(
+    r"(?i)(as_?)?(array|matrix|mat|tensor)|\w+_(array|matrix)|\w+matrix|constant|sym|double"
 )
 _CLOSING = re.compile(r"(?:,\s*dtype\s*=\s*[\w.]+\s*)?\)?\s*+(?P<transpose>\.'|\.T|')?\s*;?")
 _PIECE = re.compile(r"[(),]|\s+|[^(),\s]+")
@@ -21,6 +24,10 @@ def literal_rows(text: str) -> list[list[str]] | None:
     opening = _OPENING.search(text)
     if opening is None:
         return None
+    if opening["call"] and not _CONSTRUCTOR.fullmatch(opening["call"].rpartition(".")[2]):
+        raise InputError(f"cannot apply {quoted(opening['call'])}; write out the resulting matrix")
+    if re.search(r"=[^\n]*[-+*/][ \t]*(\.\.\.|\\)?\s*$", text[: opening.start()][-200:]):
+        raise InputError("the matrix is part of a longer expression; write out the result")
     rest = text[opening.start("bracket") :]
     if opening["bracket"] == "{":
         rest = rest.replace("{", "[").replace("}", "]")

@@ -20,6 +20,7 @@ _NOT_DATA = re.compile(
 )
 _UNIT = re.compile(r"[(\[].{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
+_FAILURE = re.compile(r"(?i)time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|min|max|std(dev)?):?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _WITH_DECIMAL_COMMAS = re.compile(
@@ -69,6 +70,8 @@ def parse_table(
 
     With `ragged`, short rows are padded. With `expressions`, spaces may stand around operators.
     """
+    if re.match(r"%%MatrixMarket", text.lstrip("\ufeff")):
+        raise InputError("Matrix Market files are not read; save the matrix as CSV or .npy")
     lines = tidied(text).split("\n")
     numbered = [
         (n, line) for n, line in enumerate(lines, 1) if line.strip() and not _NOT_DATA.match(line)
@@ -133,6 +136,7 @@ def without_columns(
         cells = [row.cells[column] for row in table.rows if row.cells[column]]
         is_remarks = len(table.rows) > 1 and cells and not any(map(is_value, cells))
         is_remarks = is_remarks and (column == 0 or not re.search("[0-9]", name + "".join(cells)))
+        is_remarks = is_remarks and not all(map(_FAILURE.fullmatch, cells))
         is_named = (name or column == 0) and (is_label(name) or _SUMMARY.fullmatch(name))
         return not (is_remarks or is_named or (not cells and _REMARKS.fullmatch(name)))
 
@@ -176,6 +180,18 @@ def _split(number: int, line: str, delimiter: str | None, expressions: bool) -> 
 
 
 def _replace_decimal_commas(rows: list[Row]) -> None:
+    cells = [cell for row in rows for cell in row.cells if re.search("[0-9]", cell)]
+    grouped = [cell for cell in cells if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", cell)]
+    whole = [cell for cell in cells if cell.isdigit()]
+    if (
+        grouped
+        and len(grouped) + len(whole) == len(cells)
+        and any(len(cell) == 3 for cell in whole)
+    ):
+        line = next(row.line for row in rows if grouped[0] in row.cells)
+        raise InputError(
+            f"line {line}: a separator in {quoted(grouped[0])} could mark thousands or decimals"
+        )
     with_point = next(
         (cell for row in rows for cell in row.cells if _DECIMAL_POINT.search(cell)), None
     )

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,11 +16,16 @@ MAX_TRACE_CELLS = 50_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"}
 _ROUND = re.compile(
-    r"(round|iter(ation)?|step|epoch|trial|run|index|idx|id|row|unnamed: 0|)"
+    r"(round|iter(ation)?|step|batch|epoch|trial|run|index|idx|id|row|unnamed: 0|)"
     r"([ _]?(id|no|number|index))?"
 )
+# As numpy.savetxt writes one.
+_COMMENTED_HEADER = re.compile(r"(?im)^# *(?=(round|iter(ation)?|step)[,;\t ]\S.*\n *[0-9])")
 _TIME = re.compile(r"(seconds?|secs?|time|duration|latency|elapsed|delay|ms)(?![a-z])")
-_WORKER = re.compile(r"(worker|node|host(name)?|rank|machine|server)([ _]?(id|no|name|index))?")
+_WORKER = re.compile(
+    r"(worker|node|host(name)?|rank|machine|server|gpu|device|client|process)"
+    r"([ _]?(id|no|name|index))?"
+)
 
 
 def read_trace(path: FilePath, *, transpose: bool = False, variable: str | None = None) -> Trace:
@@ -42,7 +48,7 @@ def _trace(document: object, *, may_be_long: bool) -> Trace:
     if isinstance(document, np.ndarray) and document.shape[1] != 3:
         return Trace(document)
     if isinstance(document, PlainText):
-        table = parse_table(document, _is_time)
+        table = parse_table(_COMMENTED_HEADER.sub("", document, count=1), _is_time)
     else:
         table = _listed_table(document.tolist() if isinstance(document, np.ndarray) else document)
     columns = _long_columns(table) if may_be_long else None
@@ -95,9 +101,25 @@ def _wide_times(table: TextTable) -> list[list[float]]:
     if header is None and len(rows) > 1 and _numbers_the_workers(rows):
         header, rows = rows[0].cells, rows[1:]
     width = len(rows[0].cells)
+    if (
+        header
+        and header[0]
+        and _ROUND.fullmatch(header[0].lower())
+        and width == 3
+        and 2 * len({row.cells[0] for row in rows}) <= len(rows)
+    ):
+        raise InputError("the rounds repeat, as in a long trace; name the workers' column 'worker'")
     rows = without_columns(TextTable(header, rows), _is_label, _is_time).rows
     first = int(len(rows[0].cells) == width > 1 and _has_index(header, rows))
-    return [[_time(row, column) for column in range(first, len(row.cells))] for row in rows]
+    times = [[_time(row, column) for column in range(first, len(row.cells))] for row in rows]
+    leading, others = [row[0] for row in times], [time for row in times for time in row[1:]]
+    steps = {later - earlier for earlier, later in pairwise(leading)}
+    is_counter = (
+        len(leading) > 3 and len(steps) == 1 and min(steps) >= 1 and leading[0].is_integer()
+    )
+    if is_counter and not all(time.is_integer() for time in others):
+        raise InputError("the first column counts up like rounds; name it 'round', or remove it")
+    return times
 
 
 def _is_label(name: str) -> bool:
@@ -152,6 +174,7 @@ def _long_columns(table: TextTable) -> tuple[int, int, int] | None:
         of_time = [c for c in of_time if any(_is_number(row.cells[c]) for row in table.rows)]
     if len(of_time) > 1:
         of_time = [column for column in of_time if _TIME.match(names[column])]
+    of_time = [c for c in of_time if not re.search(r"(?<![a-z])(start|end|stamp)|stamp$", names[c])]
     if not of_round or len(of_time) != 1:
         raise InputError(
             "a long trace needs the columns round and worker, and one column of times; "

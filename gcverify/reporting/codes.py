@@ -15,6 +15,7 @@ from gcverify.reporting.summary import Figure, Listing, Summary, counted
 from gcverify.reporting.support_picture import support_picture
 from gcverify.reporting.words import braced, fraction_text, tolerance_text
 
+_COARSE_TOLERANCE = 1e-3
 _CHARACTERS_OF_SETS = 160
 _WITNESS = "the gradient below sums to 1, yet every reply to it is 0"
 
@@ -229,6 +230,10 @@ def _margin_facts(margin: Margin | None) -> list[tuple[str, str]]:
             f"or {_times(rejected / margin.tolerance)} times the tolerance"
         )
     facts = [("tolerance", f"{margin.tolerance:.2g}, on the backward error")]
+    if margin.tolerance > _COARSE_TOLERANCE:
+        facts.append(
+            ("warning", "the entries were taken as roughly rounded; if they are exact, use --exact")
+        )
     return facts + [("margin", "; ".join(sides))] * bool(sides)
 
 

@@ -37,6 +37,8 @@ USUAL_SECONDS = 60.0
 _SECONDS_OF_NARROWING = 2.0
 _SECONDS_OF_SAMPLING = 1.0
 _CELLS_A_BATCH = 200_000
+_SETS_LOOKED_AT_CLOSELY = 8
+_COARSE_ERROR = 1e-8
 
 
 def block_image(image: Image, block: Block) -> Image:
@@ -173,6 +175,13 @@ class NumericalAnalysis(Analysis):
 
     def _rule(self, judge: Judge, states: Array) -> Rulings:
         rulings = judge.rule(states, self._budget)
+        errors = np.where(rulings.decodes, rulings.accepted, 0)
+        for index in np.argsort(-errors)[:_SETS_LOOKED_AT_CLOSELY]:
+            is_coarse = errors[index] > _COARSE_ERROR
+            if is_coarse and not judge.image.rounding_explains(
+                np.flatnonzero(rulings.support[index])
+            ):
+                rulings.decodes[index], rulings.rejected[index] = False, judge.image.tolerance
         self._accepted = max(self._accepted, float(rulings.accepted.max()))
         self._rejected = min(self._rejected, float(rulings.rejected.min()))
         return rulings

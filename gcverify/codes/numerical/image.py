@@ -20,6 +20,7 @@ _FINEST_CLEAR = 1e-10
 _COARSEST_TOLERANCE = 0.02
 CLEAR_FACTOR = 10.0
 _WIDE_FACTOR = 300.0
+_SLACK = 4.0
 EXACT_AS_WRITTEN = 1e-14
 """A backward error up to this is that of our own arithmetic."""
 
@@ -35,6 +36,8 @@ class Image:
     scales: Array
     tolerance: float
     clear: float
+    errors: Array | None = None
+    """How far each entry of `matrix` may be off, unless the user chose the tolerance."""
 
     @cached_property
     def rows(self) -> Array:
@@ -54,7 +57,26 @@ class Image:
 
     def part(self, workers: Sequence[int], parts: Sequence[int]) -> "Image":
         matrix = self.matrix[np.ix_(workers, parts)]
-        return Image(matrix, self.scales[list(workers)], self.tolerance, self.clear)
+        errors = None if self.errors is None else self.errors[np.ix_(workers, parts)]
+        return Image(matrix, self.scales[list(workers)], self.tolerance, self.clear, errors)
+
+    def rounding_explains(self, workers: Array) -> bool:
+        """Whether it can account for each part's residual, for independent rows that decode.
+
+        The tolerance pools a whole row's rounding, and one bad entry could use all of that.
+        """
+        if self.errors is None:
+            return True
+        coefficients, residual = self.least_squares(workers.tolist())
+        span = np.linalg.qr(self.rows[workers].T).Q
+        rest = np.abs(np.eye(len(span)) - span @ span.conj().T)
+        allowed = _SLACK * rest @ (np.abs(coefficients) @ self.errors)
+        return bool(
+            (
+                np.abs(residual)
+                <= allowed + _FINEST_CLEAR * np.abs(coefficients / self.scales).sum()
+            ).all()
+        )
 
     def rank(self, *, with_target: bool = False) -> int:
         rows = self.rows
@@ -100,4 +122,7 @@ def image_of(code: GradientCode) -> Image:
     # Rough rows shrink and precise ones grow, until all are off by as much as the typical one.
     typical = float(np.median(errors))
     clear = max(CLEAR_FACTOR * typical, _FINEST_CLEAR)
-    return Image(matrix, typical / errors / lengths, typical, clear)
+    of_entries = (
+        precision.absolute + precision.relative * np.abs(matrix) + noise_of(code) * largest[:, None]
+    )
+    return Image(matrix, typical / errors / lengths, typical, clear, of_entries)

@@ -214,7 +214,11 @@ class _Job:
     ) -> tuple[Bound, OptimalFor | None]:
         scope: OptimalFor = "trace" if isinstance(self._times.source, Trace) else "model"
         if verdict.never_repeats(best, self._problem.target):
-            return Bound(delay.mean, "no-repeats"), scope
+            # The order is optimal, but a sampled mean may lie above the true one.
+            is_sampled = delay.method == "monte-carlo"
+            return verdict.bound_without_repeats(delay) if is_sampled else Bound(
+                delay.mean, "no-repeats"
+            ), scope
         bounds = [
             verdict.bound_without_repeats(unrepeated),
             Bound(self._concentration, "concentration"),
