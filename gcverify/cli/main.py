@@ -14,6 +14,7 @@ from gcverify.cli.export import export
 from gcverify.cli.fit import fit
 from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
 from gcverify.cli.repair import repair
+from gcverify.cli.report import report
 from gcverify.cli.search import search
 from gcverify.cli.verify import verify
 from gcverify.errors import InputError, Undecided
@@ -52,7 +53,7 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, collective, decode, delay, export, fit, repair, search, verify],
+    commands=[build, check, collective, decode, delay, export, fit, repair, report, search, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")

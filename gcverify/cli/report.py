@@ -1,0 +1,8 @@
+"""`gcverify report`."""
+
+import click
+
+
+@click.command()
+def report() -> None:
+    """Regenerate the reports."""
