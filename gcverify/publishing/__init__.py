@@ -1,0 +1,1 @@
+"""The generated reports: the claims of the sources, seeds, orders and collectives."""
