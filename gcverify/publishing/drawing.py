@@ -10,7 +10,7 @@ from gcverify.reporting.plots import new_figure, save_figure
 
 Curves = Mapping[str, Mapping[int, float]]
 _STYLES = ("o-", "s--", "^-.", "D:", "v--", "x:")
-_COLOURS_IN_A_FILE = 128
+_COLOURS_IN_A_FILE = 256
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Panel:
     y_label: str
     curves: Curves
     logarithmic: bool = False
+    """For values of 1 or more."""
 
 
 def draw_panels(rows: Sequence[Sequence[Panel]], path: Path) -> None:
@@ -40,7 +41,8 @@ def draw_panels(rows: Sequence[Sequence[Panel]], path: Path) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if panel.logarithmic:
             axes.set_yscale("log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+            axes.set_ylim(bottom=1)
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.2, 1.5, 2, 3, 4, 6)))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
@@ -67,7 +69,7 @@ def draw_atlas(
         ink = "white" if savings[b - 1, a - 1] > 0.55 * np.nanmax(savings) else "black"
         axes.text(a, b, f"{value:.1f}", ha="center", va="center", fontsize=8, color=ink)
         if (a, b) in optimal:
-            axes.add_patch(Rectangle((a - 0.5, b - 0.5), 1, 1, fill=False, linewidth=1.2))
+            axes.add_patch(Rectangle((a - 0.45, b - 0.45), 0.9, 0.9, fill=False, linewidth=1.2))
     key = "number: mean replies until decoding\nframe: proved optimal\nblank: not coprime"
     axes.text(0.03, 0.96, key, transform=axes.transAxes, va="top", linespacing=1.6)
     axes.set(title="The best seeds known", xticks=range(1, side + 1), yticks=range(1, side + 1))

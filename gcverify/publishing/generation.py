@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gcverify.budget import ProgressCallback
-from gcverify.errors import InputError, quoted
+from gcverify.errors import InputError, Interrupted, quoted
 from gcverify.formats.files import STANDARD_INPUT, FilePath
 from gcverify.publishing.claims.claim import Claim
 from gcverify.publishing.claims.page import claims_page, judge_claims
@@ -56,16 +56,20 @@ def generate_reports(
     computer = Computer(time_limit, progress)
     folder = Path(folder)
     require_usable(folder, (INDEX, *_CONTENTS))
-    figures, cases = compute_figures(computer), scored_cases(computer)
-    claims = judge_claims(figures, cases, computer)
-    pages = (
-        _index_page(),
-        claims_page(claims),
-        seeds_page(figures, computer),
-        orders_page(cases),
-        collectives_page(computer),
-    )
-    files = _rendered(pages, computer)
+    try:
+        figures, cases = compute_figures(computer), scored_cases(computer)
+        claims = judge_claims(figures, cases, computer)
+        pages = (
+            _index_page(),
+            claims_page(claims),
+            seeds_page(figures, computer),
+            orders_page(cases),
+            collectives_page(computer),
+        )
+        files = _rendered(pages, computer)
+    except Interrupted:
+        # Its partial result belongs to an inner call, and would mean nothing to our caller.
+        raise KeyboardInterrupt from None
     fill(folder, files)
     return Reports(folder, tuple(files), claims)
 

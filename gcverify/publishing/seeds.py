@@ -98,8 +98,8 @@ def _add_atlas(page: Page, best: dict[Cell, gc.AtlasEntry], computer: Computer) 
         "bounds are stored results of the named runs of `searches/atlas.toml`. They cover every "
         "field, and are rounded down. `formula` is a counting theorem. `matroid-search` is an "
         "exhaustive search, and rests on that one program unless CP-SAT has *confirmed* it. A "
-        "`best-found` seed may be beaten. In a field, wN is exp(2πi/N). Where the best seed is "
-        "complex, the best real one known follows it."
+        "`best-found` seed may be beaten. In a field, wN is exp(2πi/N). Where the atlas also has a "
+        "real seed for a complex one, that follows it."
     )
     rows = []
     for cell, entry in best.items():

@@ -24,7 +24,7 @@ _LOST = "The text that we have lacks this part."
 
 def order_claims(cases: Mapping[Case, ScoredCase], computer: Computer) -> Iterator[Claim]:
     yield _distinct_entries()
-    yield from _theorem_1(computer)
+    yield from _theorem_1()
     yield _cyclic_places()
     yield _closed_form(cases, computer)
     yield from _comparisons(cases)
@@ -66,12 +66,11 @@ def _distinct_entries() -> Claim:
     return on_range("Section II", statement, outcomes, "every order scored exactly", scope)
 
 
-def _theorem_1(computer: Computer) -> Iterator[Claim]:
+def _theorem_1() -> Iterator[Claim]:
     generator = random.Random(1)
     general, complete = {}, {}
     for n in _THEOREM_SIZES:
         for load in range(1, n + 1):
-            computer.limits()
             drawn = [[int(generator.random() * n) for _ in range(load)] for _ in range(n)]
             orders: dict[str, Lists] = {
                 "cyclic": gc.cyclic_order(n, load).orders,

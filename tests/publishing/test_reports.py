@@ -1,0 +1,94 @@
+"""One whole run of the command, held against the committed reports and against known values."""
+
+import json
+import re
+from fractions import Fraction
+
+import pytest
+from click.testing import CliRunner
+
+import gcverify as gc
+from gcverify.cli.main import main
+from tests.conftest import ROOT
+
+COMMITTED = ROOT / "reports"
+ADVICE = "reports/ is out of date: remove it, and run `gcverify report`"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    (folder / "notes.txt").write_text("mine")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def document(folder):
+    result = CliRunner().invoke(main, ["report", "--out", str(folder), "--json"])
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def names_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_committed_reports_match_the_code(folder, document):
+    assert names_in(COMMITTED) == set(document["files"]), ADVICE
+    for name in document["files"]:
+        if not name.endswith(".png"):
+            fresh, committed = ((each / name).read_text("utf-8") for each in (folder, COMMITTED))
+            assert committed.splitlines() == fresh.splitlines(), f"{name}: {ADVICE}"
+
+
+def test_other_files_survive(folder, document):
+    assert names_in(folder) == {*document["files"], "notes.txt"}
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_links_lead_to_every_file_and_nowhere_else(folder, document):
+    linked = {"README.md"}
+    for page in folder.glob("*.md"):
+        for name, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+            linked.add(name)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", (folder / name).read_text("utf-8"), re.MULTILINE)
+                assert anchor in [title.lower().replace(" ", "-") for title in titles]
+    assert linked == set(document["files"])
+
+
+def test_tables_are_rectangular(folder, document):
+    for name in (name for name in document["files"] if name.endswith(".md")):
+        tables = re.findall(r"(?:^\|.*\n)+", (folder / name).read_text("utf-8"), re.MULTILINE)
+        assert tables
+        for table in tables:
+            assert len({line.count("|") for line in table.splitlines()}) == 1
+
+
+def test_linked_files_have_the_known_values(folder, document):
+    assert gc.check(gc.read_code(folder / "seeds/7-3.json")).expected_replies == Fraction(127, 35)
+    order = gc.read_order(folder / "orders/equal-4-3-4.json")
+    assert gc.evaluate_delay(order, "exp(1)").exact == Fraction(19, 20)
+
+
+def test_the_known_errors_are_refuted_and_nothing_else(document):
+    refuted = [claim for claim in document["claims"] if claim["verdict"] == "refuted"]
+    findings = [
+        ("Example 3", "tolerates 3"),
+        ("Example 3", "There are 12"),
+        ("Sections II-B, V", "20.0% at a = 5"),
+        ("Equation (6)", "False in 3 of 3"),
+        ("Equation (7)", "1.562·t0, but the mean is 1.186·t0, and repetition takes 1.140·t0"),
+        ("Section III-B", "0.6917"),
+        *[("Summary, *read for every p*", "first fails at p = 3")] * 7,
+    ]
+    for claim, (place, finding) in zip(refuted, findings, strict=True):
+        assert claim["place"] == place
+        assert finding in claim["finding"]
+
+
+def test_every_verdict_says_how_it_is_known(document):
+    for claim in document["claims"]:
+        if claim["verdict"] != "not-checkable":
+            assert claim["method"]
+            assert claim["scope"]
