@@ -1,0 +1,8 @@
+"""`gcverify search run`."""
+
+import click
+
+
+@click.command()
+def run() -> None:
+    """Run a campaign of searches."""
