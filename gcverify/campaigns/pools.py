@@ -1,0 +1,91 @@
+"""What a campaign needs of its workers, and the local processes that are the default."""
+
+import os
+import queue
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Protocol
+
+_ATTEMPTS = 3
+
+
+class Pending(Protocol):
+    def done(self) -> bool: ...
+
+    def result(self) -> object: ...
+
+
+class Pool(Protocol):
+    def capacity(self) -> int:
+        """How many jobs can run at once. Raises `Undecided` if none ever will again."""
+
+    def submit(self, request: str) -> Pending: ...
+
+    def close(self) -> None:
+        """Stop the running jobs, without waiting for them."""
+
+
+class LocalPool:
+    """Processes that start when needed, are replaced when lost, and end with this one.
+
+    `multiprocessing` would run the caller's script again, and leave orphans after a kill.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._threads = ThreadPoolExecutor(size)
+        self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
+        self._started: list[subprocess.Popen[str]] = []
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def capacity(self) -> int:
+        return self._size
+
+    def submit(self, request: str) -> Pending:
+        return self._threads.submit(self._ask, request)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        for process in self._started:
+            process.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for process in self._started:
+            with suppress(OSError), process:  # This closes its pipes and waits for it.
+                pass
+
+    def _ask(self, request: str) -> str:
+        for attempt in range(_ATTEMPTS):
+            try:
+                process = self._start() if attempt else self._idle.get_nowait()
+            except queue.Empty:
+                process = self._start()
+            assert process.stdin
+            assert process.stdout
+            with suppress(OSError):
+                print(request, file=process.stdin, flush=True)
+                reply: str = process.stdout.readline()
+                if reply.endswith("\n"):
+                    self._idle.put(process)
+                    return reply
+        raise ChildProcessError(f"{_ATTEMPTS} workers in turn died on this job")
+
+    def _start(self) -> "subprocess.Popen[str]":
+        search_path = os.pathsep.join(map(os.path.abspath, sys.path))
+        with self._lock:
+            if self._is_closed:
+                raise ChildProcessError("the campaign has stopped")
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "gcverify.campaigns.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": search_path},
+                start_new_session=True,  # Ctrl-C is for the campaign to handle.
+            )
+            self._started.append(process)
+        return process

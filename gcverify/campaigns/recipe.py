@@ -1,0 +1,199 @@
+"""Reads a recipe, and refuses a bad one before any search starts."""
+
+import itertools
+import math
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gcverify.atlas.entries import LARGEST_SEED
+from gcverify.campaigns.jobs import Cell, Job, OrderCase
+from gcverify.delay.model import Trace, require_workers, resolve_model
+from gcverify.errors import InputError, quoted, require_integer
+from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
+from gcverify.formats.json_text import require_format
+from gcverify.formats.model_file import read_model
+from gcverify.formats.strict_keys import require_keys
+from gcverify.formats.tables import decode_text
+from gcverify.search.orders.problem import valid_problem
+from gcverify.search.seeds.search import MAX_SEED_WORKERS, MOST_WORKERS_CONFIRMED
+
+KIND = "search-recipe"
+VERSION = 1
+MAX_RECIPE_BYTES = 1 << 20
+MAX_JOBS = 20_000
+MAX_WORK = 1e9
+_RUN_NAME = re.compile(r"[\w.-]{1,40}")
+_SEED_KEYS = ("sizes", "cells", "cores", "real", "confirm")
+_ORDER_KEYS = ("workers", "load", "model")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    runs: dict[str, list[Job]]
+    results: Path
+    journal: Path | None
+
+
+def read_recipe(path: FilePath) -> Recipe:
+    """Paths in the recipe start from its own folder."""
+    with naming(path):
+        if path == STANDARD_INPUT:
+            raise InputError("a recipe must be a file, since its results are kept beside it")
+        document = _parse_toml(read_bytes(path))
+        require_format(document, KIND, VERSION)
+        require_keys(document, ("version", "runs"), ("kind", "results", "journal"))
+        folder = Path(path).parent
+        results = _path(document, "results", folder) or folder / f"{Path(path).stem}-results"
+        return Recipe(_runs(document["runs"], folder), results, _path(document, "journal", folder))
+
+
+def _parse_toml(content: bytes) -> dict[str, Any]:
+    if len(content) > MAX_RECIPE_BYTES:
+        raise InputError(f"a recipe may have at most {MAX_RECIPE_BYTES >> 20} MiB")
+    text = re.sub(r"\r+\n?", "\n", decode_text(content))
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError("the TOML is nested too deeply") from None
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _path(table: dict[str, Any], key: str, folder: Path) -> Path | None:
+    if key not in table:
+        return None
+    if not (isinstance(table[key], str) and table[key] and table[key].isprintable()):
+        raise InputError(f'"{key}" must be a path, not {quoted(table[key])}')
+    return folder / str(table[key])
+
+
+def _runs(tables: object, folder: Path) -> dict[str, list[Job]]:
+    if not (isinstance(tables, dict) and tables):
+        raise InputError("there must be at least one run, each under a heading [runs.NAME]")
+    runs: dict[str, list[Job]] = {}
+    searched_freely: set[object] = set()
+    room = MAX_JOBS
+    for name, table in tables.items():
+        with _within(f"run {quoted(name)}"):
+            if not isinstance(table, dict):
+                raise InputError("its keys must stand under a heading [runs.NAME]")
+            if not _RUN_NAME.fullmatch(name):
+                raise InputError("a name has up to 40 letters, digits, dots, dashes or underscores")
+            jobs = list(itertools.islice(_jobs(name, table, folder, searched_freely), room + 1))
+            room -= len(jobs)
+            if room < 0:
+                raise InputError(f"a recipe may have at most {MAX_JOBS:,} jobs")
+        runs[name] = list({job.key: job for job in jobs}.values())
+        searched_freely |= {job.subject for job in jobs if not job.real}
+    return runs
+
+
+def _jobs(
+    name: str, table: dict[str, Any], folder: Path, searched_freely: set[object]
+) -> Iterator[Job]:
+    subjects: list[Cell] | list[OrderCase]
+    if table.keys() & set(_ORDER_KEYS):
+        require_keys(table, (*_ORDER_KEYS, "work"), ("target", "tasks", "seed"))
+        subjects = list(itertools.islice(_order_cases(table, folder), MAX_JOBS + 1))
+    else:
+        require_keys(table, ("work",), ("seed", *_SEED_KEYS, *_ORDER_KEYS))
+        subjects = _cells(table)
+    real, confirm = _flag(table, "real"), _flag(table, "confirm")
+    seeds = [require_integer('"seed"', each, 0, 2**64 - 1) for each in _choices(table, "seed", 0)]
+    budgets = list(map(_work, _choices(table, "work")))
+    for work, seed in itertools.product(budgets, seeds):
+        for subject in subjects:
+            yield Job(
+                subject=subject,
+                run=name,
+                seed=seed,
+                work=work,
+                real=real,
+                confirm=confirm,
+                only_if_complex=real and subject in searched_freely,
+            )
+
+
+def _choices(table: dict[str, Any], key: str, default: object = None) -> list[Any]:
+    """One value, or a list of values that are each to be tried."""
+    value = table.get(key, default)
+    if value == []:
+        raise InputError(f'"{key}" is an empty list')
+    return value if isinstance(value, list) else [value]
+
+
+def _flag(table: dict[str, Any], key: str) -> bool:
+    value = table.get(key, False)
+    if not isinstance(value, bool):
+        raise InputError(f'"{key}" must be true or false, not {quoted(value)}')
+    return value
+
+
+def _work(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= MAX_WORK:
+        raise InputError(
+            f'"work" must be a number above 0 and up to {MAX_WORK:g}, not {quoted(value)}'
+        )
+    return float(value)
+
+
+def _pair(value: object, shape: str) -> tuple[int, int]:
+    if not (isinstance(value, list) and len(value) == 2):
+        raise InputError(f"expected a pair {shape}")
+    first, second = (require_integer("each number", each, 1, MAX_SEED_WORKERS) for each in value)
+    return first, second
+
+
+def _cells(table: dict[str, Any]) -> list[Cell]:
+    largest = MAX_SEED_WORKERS if "cells" in table else LARGEST_SEED
+    with _within('"sizes"'):
+        low, high = _pair(table.get("sizes", [1, largest]), "[lowest a, highest a]")
+    if "cells" in table:
+        pairs = []
+        for number, value in enumerate(_choices(table, "cells"), 1):
+            with _within(f'"cells", item {number}'):
+                a, b = _pair(value, "[a, b], as in cells = [[7, 3]]")
+                pairs.append((a, require_integer("b, which cannot exceed a,", b, 1, a)))
+    else:
+        pairs = [(a, b) for a in range(1, high + 1) for b in range(1, a + 1) if math.gcd(a, b) == 1]
+    only_cores = _flag(table, "cores")
+    cells = [Cell(a, b) for a, b in pairs if low <= a <= high and (a < 2 * b or not only_cores)]
+    if not cells:
+        raise InputError('no cell is left by its "sizes", "cells" and "cores"')
+    if _flag(table, "confirm") and max(cell.a for cell in cells) > MOST_WORKERS_CONFIRMED:
+        raise InputError(f'"confirm" needs every a to be at most {MOST_WORKERS_CONFIRMED}')
+    return cells
+
+
+def _order_cases(table: dict[str, Any], folder: Path) -> Iterator[OrderCase]:
+    models = [(_model(name, folder), name) for name in _choices(table, "model")]
+    sizes = (_choices(table, key) for key in ("workers", "load", "tasks", "target"))
+    for workers, load, tasks, target in itertools.product(*sizes):
+        problem = valid_problem(workers, load, tasks, target, None)
+        for model, name in models:
+            with _within(f"the model {quoted(name)}"):
+                require_workers(resolve_model(model), problem.workers)
+            yield OrderCase(problem, model, name)
+
+
+def _model(name: object, folder: Path) -> str | Trace:
+    if not (isinstance(name, str) and "\0" not in name):
+        raise InputError(f'"model" must be text such as "exp(1)", or a file, not {quoted(name)}')
+    if os.path.isfile(folder / name) or ("(" not in name and "." in name):
+        return read_model(folder / name)
+    resolve_model(name)
+    return name
