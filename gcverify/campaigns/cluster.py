@@ -1,5 +1,6 @@
 """Workers on an existing Dask cluster. Dask itself gives a lost worker's job to another."""
 
+import logging
 import time
 from contextlib import suppress
 
@@ -50,8 +51,14 @@ class ClusterPool:
         return pending
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._client.close(timeout=_SECONDS_TO_CLOSE)
+        # Closing a client that is trying to reconnect makes Dask log a harmless traceback.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            with suppress(OSError):
+                self._client.close(timeout=_SECONDS_TO_CLOSE)
+        finally:
+            log.disabled = was_disabled
 
 
 def search_job(request: str) -> str:

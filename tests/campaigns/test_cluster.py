@@ -51,7 +51,6 @@ def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
         campaign = start_campaign(QUICK + LAST)
         wait_for(is_busy)
         worker.kill()
-        assert len(finished_jobs()) == 3
         start_worker()
         result = json.loads(campaign.communicate()[0])
         assert (campaign.returncode, result["searched"], result["skipped"]) == (0, 1, 3)

@@ -54,7 +54,7 @@ def order_file(orders, **facts):
 
 
 def test_the_better_seed_and_the_better_bound_are_kept_apart(run):
-    good, poor = gc.odd_cycle_code(5), gc.cyclic_code(5, 1)
+    good, poor = gc.best_code(5, 1), gc.cyclic_code(5, 1)
     replies = [seed_file(poor), seed_file(good, recipe="two"), seed_file(poor, lower_bound=3.25)]
     recipe = "[runs.one]\ncells = [[5, 2]]\nwork = 1\nseed = [1, 2, 3]"
     [kept] = run(recipe, *replies).results
@@ -75,7 +75,7 @@ def test_the_better_seed_and_the_better_bound_are_kept_apart(run):
     ],
 )
 def test_a_false_seed_is_not_kept(run, change, cause):
-    file = seed_file(gc.odd_cycle_code(5), **change)
+    file = seed_file(gc.best_code(5, 1), **change)
     file["rows"] = change.get("rows", file["rows"])
     result = run("[runs.one]\ncells = [[5, 2]]\nwork = 1", file)
     assert (result.status, result.remaining, result.results) == ("unfinished", 1, ())
