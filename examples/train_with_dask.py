@@ -122,12 +122,13 @@ def show(outcomes):
     print(
         "Mean wait for a gradient, in ms. Replayed: the delays that were drawn, with no overhead."
     )
-    print("scheme     predicted  replayed   measured  replies  gradient error  loss")
+    print("scheme     predicted  replayed   measured  overhead  replies  gradient error  loss")
     for each in outcomes:
         measured = f"{1e3 * each.measured:.0f} ± {1e3 * each.interval:.0f}"
         print(
             f"{each.scheme:<10} {1e3 * each.predicted:9.0f} {1e3 * each.replayed:9.0f} "
-            f"{measured:>10} {each.replies:8.2f} {each.gradient_error:15.0e}  "
+            f"{measured:>10} {1e3 * (each.measured - each.replayed):9.0f} "
+            f"{each.replies:8.2f} {each.gradient_error:15.0e}  "
             f"{each.first_loss:.3g} to {each.last_loss:.3g}"
         )
     print(f"In every round the decoded gradient equalled the full one, within {TOLERANCE:g}.")

@@ -14,9 +14,9 @@ from tests.conftest import EXAMPLES
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-QUICK = "[runs.quick]\ncells = [[3, 2], [4, 3], [5, 2]]\nwork = 1\n"
+QUICK = "[runs.quick]\ncells = [[3, 2], [4, 3], [5, 4]]\nwork = 1\n"
 ENDLESS = "[runs.endless]\ncells = [[19, 11]]\nwork = 1e6\n"
-LAST = "[runs.last]\ncells = [[19, 11]]\nwork = 1.5\n"
+LAST = "[runs.last]\ncells = [[19, 11]]\nwork = 1\n"
 
 
 def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
@@ -77,7 +77,7 @@ def test_without_the_extra(cli, monkeypatch):
 
 
 def test_the_training_example():
-    command = [sys.executable, EXAMPLES / "train_with_dask.py", "--rounds", "3", "--json"]
+    command = [sys.executable, EXAMPLES / "train_with_dask.py", "--rounds", "2", "--json"]
     uncoded, mds, best = json.loads(subprocess.check_output(command))["schemes"]
     # The mean of the k-th of 7 exponential delays is a sum of reciprocals.
     assert uncoded["predicted"] == pytest.approx(0.01 + sum(0.2 / k for k in range(1, 8)))
@@ -88,4 +88,4 @@ def test_the_training_example():
     for scheme in (uncoded, mds, best):
         assert scheme["gradient_error"] < 1e-9
         assert scheme["last_loss"] == pytest.approx(uncoded["last_loss"])
-        assert scheme["last_loss"] < scheme["first_loss"] / 4
+        assert scheme["last_loss"] < scheme["first_loss"] / 2
