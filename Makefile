@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench reports clean
 
 demo: $(READY)
 	@mkdir -p build
@@ -28,8 +28,13 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.seed_search
 	$(BIN)/python -m benchmarks.order_search
 	$(BIN)/python -m benchmarks.floats
+	$(BIN)/python -m benchmarks.plan
 	$(BIN)/python -m benchmarks.delay
 	$(BIN)/python -m benchmarks.collectives
+
+reports: $(READY)
+	rm -rf reports
+	$(BIN)/gcverify report
 
 clean:
 	rm -rf .venv build

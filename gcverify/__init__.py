@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from gcverify.atlas.best import best_code
     from gcverify.atlas.entries import AtlasEntry, atlas_entry
     from gcverify.budget import Progress
+    from gcverify.campaigns.campaign import run_campaign
+    from gcverify.campaigns.result import CampaignResult
     from gcverify.certificates.verification import Verification, verify_certificate
     from gcverify.certificates.writing import write_certificate
     from gcverify.codes.checking import CheckResult, Counterexample, check
@@ -74,9 +76,14 @@ if TYPE_CHECKING:
     from gcverify.formats.trace_file import read_trace
     from gcverify.orders.checking import OrderCheckResult, check_order
     from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
+    from gcverify.planning.planner import plan_iteration
+    from gcverify.planning.result import Plan, PlanOption
+    from gcverify.publishing.claims.claim import Claim
+    from gcverify.publishing.generation import Reports, generate_reports
     from gcverify.reporting.delay_plots import plot_delays, plot_sweeps
     from gcverify.reporting.fits import plot_fit
     from gcverify.reporting.networks import plot_network_fit, plot_ranking
+    from gcverify.reporting.plans import plot_plan
     from gcverify.reporting.reports import write_report
     from gcverify.search.orders.result import OrderBaseline, OrderSearchResult
     from gcverify.search.orders.search import search_order
@@ -87,7 +94,9 @@ __all__ = [
     "Amplification",
     "Approximation",
     "AtlasEntry",
+    "CampaignResult",
     "CheckResult",
+    "Claim",
     "CollectiveCost",
     "CollectiveRanking",
     "Counterexample",
@@ -110,8 +119,11 @@ __all__ = [
     "OrderBaseline",
     "OrderCheckResult",
     "OrderSearchResult",
+    "Plan",
+    "PlanOption",
     "Progress",
     "Repair",
+    "Reports",
     "Sample",
     "Schedule",
     "ScheduleFault",
@@ -146,11 +158,14 @@ __all__ = [
     "fit_network",
     "fit_trace",
     "fractional_code",
+    "generate_reports",
     "odd_cycle_code",
     "parse_number",
+    "plan_iteration",
     "plot_delays",
     "plot_fit",
     "plot_network_fit",
+    "plot_plan",
     "plot_ranking",
     "plot_sweeps",
     "rank_collective",
@@ -166,6 +181,7 @@ __all__ = [
     "repeat_code",
     "repetition_formula",
     "repetition_limit",
+    "run_campaign",
     "search_order",
     "search_seed",
     "staircase_order",
@@ -189,6 +205,8 @@ _NAMES_BY_MODULE = {
     "atlas.best": ("best_code",),
     "atlas.entries": ("AtlasEntry", "atlas_entry"),
     "budget": ("Progress",),
+    "campaigns.campaign": ("run_campaign",),
+    "campaigns.result": ("CampaignResult",),
     "certificates.verification": ("Verification", "verify_certificate"),
     "certificates.writing": ("write_certificate",),
     "codes.checking": ("CheckResult", "Counterexample", "check"),
@@ -245,9 +263,14 @@ _NAMES_BY_MODULE = {
     "formats.trace_file": ("read_trace",),
     "orders.checking": ("OrderCheckResult", "check_order"),
     "orders.order": ("TaskOrder", "cyclic_order", "staircase_order"),
+    "planning.planner": ("plan_iteration",),
+    "planning.result": ("Plan", "PlanOption"),
+    "publishing.claims.claim": ("Claim",),
+    "publishing.generation": ("Reports", "generate_reports"),
     "reporting.delay_plots": ("plot_delays", "plot_sweeps"),
     "reporting.fits": ("plot_fit",),
     "reporting.networks": ("plot_network_fit", "plot_ranking"),
+    "reporting.plans": ("plot_plan",),
     "reporting.reports": ("write_report",),
     "search.orders.result": ("OrderBaseline", "OrderSearchResult"),
     "search.orders.search": ("search_order",),

@@ -54,8 +54,20 @@ def _fail(message: str, status: int) -> None:
 @click.group(
     "gcverify",
     cls=_Commands,
-    commands=[build, check, collective, decode, delay, export, fit, plan, repair, search, verify],
-    commands=[build, check, collective, decode, delay, export, fit, repair, report, search, verify],
+    commands=[
+        build,
+        check,
+        collective,
+        decode,
+        delay,
+        export,
+        fit,
+        plan,
+        repair,
+        report,
+        search,
+        verify,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="gcverify")

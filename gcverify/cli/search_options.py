@@ -14,7 +14,7 @@ def search_options(command: Command) -> Command:
             "--time-limit",
             type=float,
             metavar="SECONDS",
-            help="Stop after this long. The default is 60.",
+            help="Stop after this long. The default is a minute or less.",
         ),
         click.option(
             "--work",

@@ -1,5 +1,6 @@
 """`write_report`: the Markdown of `--report`, from Python."""
 
+from gcverify.campaigns.result import CampaignResult
 from gcverify.certificates.verification import Verification
 from gcverify.codes.checking import CheckResult
 from gcverify.codes.decoding import Decoding
@@ -8,6 +9,8 @@ from gcverify.delay.fitting import Fit
 from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath, write_text
 from gcverify.orders.checking import OrderCheckResult
+from gcverify.planning.result import Plan
+from gcverify.reporting.campaigns import campaign_summary
 from gcverify.reporting.codes import check_summary, decoding_summary, verification_summary
 from gcverify.reporting.collective_reports import CollectiveResult, collective_summary
 from gcverify.reporting.delays import delay_summary
@@ -15,6 +18,7 @@ from gcverify.reporting.fits import fit_summary
 from gcverify.reporting.floats import repair_summary
 from gcverify.reporting.order_search import order_search_summary
 from gcverify.reporting.orders import order_summary
+from gcverify.reporting.plans import plan_summary
 from gcverify.reporting.seeds import seed_summary
 from gcverify.reporting.summary import markdown
 from gcverify.search.orders.result import OrderSearchResult
@@ -31,6 +35,8 @@ Result = (
     | CollectiveResult
     | SeedResult
     | OrderSearchResult
+    | Plan
+    | CampaignResult
 )
 
 
@@ -52,6 +58,10 @@ def write_report(result: Result, path: FilePath, *, name: str | None = None) -> 
         summary = seed_summary(result)
     elif isinstance(result, OrderSearchResult):
         summary = order_search_summary(result)
+    elif isinstance(result, Plan):
+        summary = plan_summary(result)
+    elif isinstance(result, CampaignResult):
+        summary = campaign_summary(name or "the recipe", result)
     elif isinstance(result, Decoding):
         summary = decoding_summary(name or "the code", result)
     else:
