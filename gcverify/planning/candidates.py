@@ -54,6 +54,12 @@ def uncoded_candidates(speeds: Floats, load: int, target: int) -> Iterator[Candi
             tasks, common = itertools.count(), math.gcd(slices, *counts)
             order = TaskOrder([[next(tasks) for _ in range(count // common)] for count in counts])
             yield Candidate({"allreduce": name}, "uncoded", math.ceil(max(shares)), order, shares)
+    counts = _dealt_by_speed(speeds, target, load)
+    if target < n and max(counts) > 1:
+        tasks = itertools.count()
+        order = TaskOrder([[next(tasks) for _ in range(c)] for c in counts], tasks=n, target=target)
+        shares = tuple(map(Fraction, counts))
+        yield Candidate({"allreduce": "uncoded-fastest"}, "uncoded", max(counts), order, shares)
     names: dict[Route, str] = {"master": "uncoded-master"}
     if target < n:
         names["reduce"] = "uncoded-reduce"

@@ -22,9 +22,10 @@ class Cluster:
     ) -> None:
         self.workers = workers
         self.guiding = self.scoring = model
+        self.unscored: Trace | None = None
         if isinstance(model, Trace):
             if held_out := _held_out_rounds(model.rounds, holdout):
-                self.guiding = Trace(model.times[:-held_out])
+                self.guiding = self.unscored = Trace(model.times[:-held_out])
                 self.scoring = Trace(model.times[-held_out:])
         elif holdout is not None:
             raise InputError("rounds can be held out only from a trace")

@@ -66,7 +66,7 @@ def plan_iteration(
     require_workers(times, n)
     cluster = Cluster(times, n, load, holdout)
     sizes = sizes_around(size, network, float(np.median(cluster.times.typical)))
-    timer = Timer(cluster.scoring, Communication(network, size, sizes), packing)
+    timer = Timer(cluster.scoring, Communication(network, size, sizes), packing, cluster.unscored)
     contest = Contest(cluster, timer, k, load, work, seed, budget, progress)
     stop: BaseException | None = None
     try:

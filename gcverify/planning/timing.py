@@ -1,7 +1,7 @@
 """Turns a candidate into options: the wait, plus combining, plus sending the sum back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,7 @@ from gcverify.planning.waiting import Replies
 
 _FEWEST_TRIALS, _MOST_TRIALS = 2_000, 1_000_000
 _MOST_QUEUES = 50_000
+_CLEARLY_SLOWER = 1.05
 _OPERATIONS_OF_QUEUEING = 300
 _TIMES_PER_CHUNK = 1 << 16
 
@@ -41,6 +42,8 @@ class Timer:
     model: Independent | Trace
     communication: Communication
     packing: bool
+    unscored: Trace | None = None
+    """The rounds of a trace before those that score the options."""
 
     def options(
         self, candidate: Candidate, operations: float, seed: int, budget: Budget
@@ -49,6 +52,8 @@ class Timer:
         replies, scheme = Replies(candidate, budget), candidate.scheme
         trials = _trials(operations / replies.operations, _MOST_TRIALS)
         wait = replies.wait(self.model, trials, seed, budget)
+        if self.unscored is not None:
+            wait = _mindful_of(replies.wait(self.unscored, trials, seed, budget), wait)
         is_doubled = not self.packing and isinstance(scheme, GradientCode) and is_complex(scheme)
         widening, played = 1 + is_doubled, None
         if "allreduce" not in candidate.names:
@@ -142,6 +147,17 @@ class Timer:
             budget.poll()
             times.append(self.communication.fastest("reduce", int(count), widening)[1])
         return np.asarray(np.array(times)[of_round])
+
+
+def _mindful_of(earlier: Delay, wait: Delay) -> Delay:
+    """Rare stragglers are the case for redundancy, so those before the holdout must not vanish."""
+    if earlier.mean == np.inf > wait.mean:
+        warning = "an earlier round of the trace never ends, for want of replies"
+        return replace(wait, mean=np.inf, error=0.0, warnings=(*wait.warnings, warning))
+    if earlier.mean > _CLEARLY_SLOWER * wait.mean + 2 * wait.error:
+        warning = "the trace's earlier rounds are clearly slower; --holdout 0 scores them too"
+        return replace(wait, warnings=(*wait.warnings, warning))
+    return wait
 
 
 def _trials(affordable: float, most: int) -> int:

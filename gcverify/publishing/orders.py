@@ -87,7 +87,8 @@ def _add_sweep(
     page.plot(f"orders-{field}", description, partial(draw_panels, [*zip(*columns, strict=True)]))
     page.paragraph(
         "Each cell has the mean completion time and, in brackets, the communication load: the "
-        "mean number of results sent, repeats included. The search minimises only the time. A "
+        "mean number of results sent, repeats included. (The paper's introduction says distinct, "
+        "which would always be k.) The search minimises only the time. A "
         "round with no repeats sends k results."
     )
     rows = []

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from fractions import Fraction
 
 from gcverify.formats.files import FilePath
 from gcverify.planning.result import Plan, PlanOption, are_tied
@@ -87,6 +88,8 @@ def _shares(option: PlanOption) -> Iterator[tuple[str, str]]:
         runs = [(len(list(run)), share) for share, run in itertools.groupby(option.shares)]
         text = "; ".join(f"{count} with {float(share):.3g}" for count, share in runs)
         yield "shares", f"in parts, worker by worker: {text}"
+        if (task := Fraction(1, math.lcm(*(share.denominator for share in option.shares)))) < 1:
+            yield "tasks", f"in the written order, each task is {task} of a part"
 
 
 def _ties(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -122,6 +125,8 @@ def _seconds(value: float) -> str:
 def _with_error(value: float, error: float) -> str:
     if value == math.inf:
         return "infinite"
+    if error == math.inf:
+        return f"{value:.5g} s, from too few rounds to give an error"
     return f"{value:.5g}" + (f" ± {error:.2g}" if error > 1e-7 * value else "") + " s"
 
 

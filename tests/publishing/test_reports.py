@@ -80,7 +80,10 @@ def test_the_known_errors_are_refuted_and_nothing_else(document):
         ("Equation (6)", "False in 3 of 3"),
         ("Equation (7)", "1.562·t0, but the mean is 1.186·t0, and repetition takes 1.140·t0"),
         ("Section III-B", "0.6917"),
-        *[("Summary, *read for every p*", "first fails at p = 3")] * 7,
+        (
+            "*Ours:* the summary without its assumption that p is a power of two",
+            "first fails at p = 3",
+        ),
     ]
     for claim, (place, finding) in zip(refuted, findings, strict=True):
         assert claim["place"] == place

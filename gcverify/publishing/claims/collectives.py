@@ -43,9 +43,10 @@ def collective_claims(computer: Computer) -> Iterator[Claim]:
     rounded_up = "ceil(log2(p))*(alpha + n*beta + n*gamma)"
     yield cost_claim("Cost of reduce", "mst-reduce", rounded_up, RANKS, computer)
     yield _sums(computer)
-    for place, ranks in (("Summary", POWERS_OF_TWO), ("Summary, *read for every p*", RANKS)):
-        for collective, formula in _MST_COSTS.items():
-            yield cost_claim(place, f"mst-{collective}", formula, ranks, computer)
+    for collective, formula in _MST_COSTS.items():
+        yield cost_claim("Summary", f"mst-{collective}", formula, POWERS_OF_TWO, computer)
+    place = "*Ours:* the summary without its assumption that p is a power of two"
+    yield cost_claim(place, "mst-broadcast", _MST_COSTS["broadcast"], RANKS, computer)
     yield from _principles(computer)
     for collective, formula in _DAMAGED_COSTS:
         why = f"The text is damaged here. The summary's formula for {collective} is tested above."
@@ -132,8 +133,9 @@ def _principles(computer: Computer) -> Iterator[Claim]:
     )
     yield on_range(
         "Two families",
-        "MST suits short vectors and the ring long ones, *read as: MST has no more rounds, and "
-        "the ring a smaller nβ term*.",
+        "MST suits short vectors and the ring long ones, "
+        f"*read as: from p = {_COMPARED_RANKS[0]} on, MST has no more rounds, "
+        "and the ring a smaller nβ term*.",
         {
             case: cost(f"mst-{c}", p).alpha <= cost(f"ring-{c}", p).alpha
             and cost(f"ring-{c}", p).beta < cost(f"mst-{c}", p).beta
