@@ -20,7 +20,7 @@ class ClusterPool:
             from distributed import Client
         except ImportError:
             raise InputError(
-                "a scheduler needs Dask, which is optional: pip install 'gcverify[cluster]'"
+                "a scheduler needs Dask, which is optional: pip install 'dask[distributed]'"
             ) from None
         if not (isinstance(address, str) and address.strip()):
             raise InputError("the scheduler needs an address, such as tcp://127.0.0.1:8786")
