@@ -73,7 +73,7 @@ def test_an_unreachable_scheduler(cli):
 def test_without_the_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     refusal = cli("search", "run", write_recipe(QUICK), "--scheduler", closed_address(), status=2)
-    assert "gcverify[cluster]" in refusal.stderr
+    assert "dask[distributed]" in refusal.stderr
 
 
 def test_the_training_example():
