@@ -10,6 +10,7 @@ import gcverify
 from gcverify.cli.output import (
     Command,
     deliver,
+    matrix_options,
     output_options,
     require_outputs,
     show,
@@ -173,16 +174,18 @@ def odd_cycle(workers: int, **_: object) -> "GradientCode":
 @click.argument("file")
 @click.option("--copies", type=int, required=True, metavar="N1", help="Copies of each worker.")
 @click.option("--widen", type=int, default=1, metavar="K1", help="Copies of each part.")
-def repeat(file: str, copies: int, widen: int, limits: Limits) -> "GradientCode":
+@matrix_options
+def repeat(file: str, copies: int, widen: int, limits: Limits, **reading: Any) -> "GradientCode":
     """The repetition scheme on the seed in FILE."""
-    return gcverify.repeat_code(gcverify.read_code(file, **limits), copies, widen=widen)
+    return gcverify.repeat_code(gcverify.read_code(file, **reading, **limits), copies, widen=widen)
 
 
 @_construction("sum")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-def direct_sum(files: tuple[str, ...], limits: Limits) -> "GradientCode":
+@matrix_options
+def direct_sum(files: tuple[str, ...], limits: Limits, **reading: Any) -> "GradientCode":
     """The direct sum of the codes in the files."""
-    codes = {file: gcverify.read_code(file, **limits) for file in dict.fromkeys(files)}
+    codes = {file: gcverify.read_code(file, **reading, **limits) for file in dict.fromkeys(files)}
     return gcverify.direct_sum(codes[file] for file in files)
 
 

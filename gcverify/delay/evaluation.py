@@ -111,7 +111,7 @@ class Settings:
 
 def evaluate(
     scheme: GradientCode | TaskOrder,
-    model: Model | Independent,
+    model: Model,
     copies: int,
     rule: Rule,
     target: int | None,

@@ -97,10 +97,10 @@ class Independent:
         return self.distributions * workers if self.is_shared else self.distributions
 
 
-Model = str | FrozenDistribution | Trace | Iterable[str | FrozenDistribution]
+Model = str | FrozenDistribution | Trace | Independent | Iterable[str | FrozenDistribution]
 
 
-def resolve_model(model: Model | Independent) -> Independent | Trace:
+def resolve_model(model: Model) -> Independent | Trace:
     if isinstance(model, Trace | Independent):
         return model
     if isinstance(model, str):

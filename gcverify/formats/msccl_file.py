@@ -121,6 +121,9 @@ class _Reader:
         if collective is None:
             found = "is missing" if stated is None else f"is {quoted(stated)}"
             raise InputError(f"coll {found}; give --collective, one of {', '.join(COLLECTIVES)}")
+        spelling = collective.replace("-", "")
+        if not self.collective and stated not in (spelling, "reduce_scatter"):
+            self._warn(f"no runtime loads coll={quoted(stated)}; they spell it {spelling}")
         self.goal = Goal(collective, ranks, chunks, 0)
         self.protocol = self._choice("proto", ROOM)
         self.modes = self._modes()

@@ -148,7 +148,7 @@ class Contest:
         found = search_order(
             cluster.workers,
             load,
-            cluster.guiding,  # type: ignore[arg-type]  # A resolved model passes through.
+            cluster.guiding,
             target=self._target,
             holdout=0 if cluster.is_scored_where_fitted else None,
             seed=self._seed,

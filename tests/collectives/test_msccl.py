@@ -242,6 +242,13 @@ def test_dialects(check):
     assert check(pair(*SWAP).encode("utf-16")).verdict == "holds"
 
 
+@pytest.mark.parametrize(("coll", "warnings"), [("allreduce", 0), ("AllReduce", 1)])
+def test_a_spelling_that_no_runtime_loads_is_warned_of(check, coll, warnings):
+    result = check(pair(*SWAP, coll=coll))
+    assert result.verdict == "holds"
+    assert sum("spell it allreduce" in warning for warning in result.warnings) == warnings
+
+
 BOMB = '<!DOCTYPE a [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><algo name="&b;"/>'
 
 

@@ -65,6 +65,19 @@ def test_built_codes_stay_rounded(cli):
         assert (result["arithmetic"], result["stragglers"]) == ("numerical", stragglers)
 
 
+@pytest.mark.parametrize("command", [("repeat", "--copies", 1), ("sum",)])
+def test_building_reads_files_as_check_does(cli, command):
+    code = gc.read_code(ROUNDED)
+    np.savez("two.npz", other=np.eye(2), columns=code.to_numpy().T)
+    reading = "two.npz", "--variable", "columns", "--transpose"
+    cli("build", *command, *reading, "-o", "read.json")
+    assert np.array_equal(gc.read_code("read.json").to_numpy(), code.to_numpy())
+    cli("build", *command, ROUNDED, "--exact", "-o", "exact.json")
+    assert cli("check", "exact.json", "--json")["stragglers"] == 0
+    cli("build", *command, ROUNDED, "--tolerance", 1e-5, "-o", "loose.json")
+    assert cli("check", "loose.json", "--json")["margin"]["tolerance"] == 1e-5
+
+
 @pytest.mark.parametrize("ending", ["npy", "npz", "mat", "csv", "tsv", "txt", "m", "tex", "json"])
 def test_exports_read_back(cli, ending):
     tiny = gc.GradientCode([[1.5e-7, 1.2345678e-5], [1.25e22, -3e21]])
