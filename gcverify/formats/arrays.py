@@ -95,7 +95,10 @@ def _chosen(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
         raise InputError("it holds no array of numbers; cells and structs are not read")
     names = ", ".join(map(quoted, (list(shapes) if variable else tables)[:10]))
     fault = "there are several arrays" if variable is None else f"there is no {quoted(variable)}"
-    raise InputError(f"{fault}; choose with --variable among {names}")
+    raise InputError(
+        f"{fault}; choose with --variable among {names}, or where that option does not apply, "
+        "save one array alone"
+    )
 
 
 def _table(array: Any) -> Any:

@@ -20,7 +20,7 @@ _NOT_DATA = re.compile(
 )
 _UNIT = re.compile(r"[(\[].{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
-_FAILURE = re.compile(r"(?i)time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
+FAILURE = re.compile(r"(?i)time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|min|max|std(dev)?):?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _WITH_DECIMAL_COMMAS = re.compile(
@@ -42,6 +42,8 @@ class TextTable:
     header: list[str] | None
     rows: list[Row]
     """All as long as the header. Decimal commas have become points."""
+    is_indented: bool = False
+    """Whether empty columns were dropped from the left."""
 
 
 def decode_text(content: bytes) -> str:
@@ -136,7 +138,7 @@ def without_columns(
         cells = [row.cells[column] for row in table.rows if row.cells[column]]
         is_remarks = len(table.rows) > 1 and cells and not any(map(is_value, cells))
         is_remarks = is_remarks and (column == 0 or not re.search("[0-9]", name + "".join(cells)))
-        is_remarks = is_remarks and not all(map(_FAILURE.fullmatch, cells))
+        is_remarks = is_remarks and not all(map(FAILURE.fullmatch, cells))
         is_named = (name or column == 0) and (is_label(name) or _SUMMARY.fullmatch(name))
         return not (is_remarks or is_named or (not cells and _REMARKS.fullmatch(name)))
 
@@ -213,4 +215,5 @@ def _without_empty_margins(table: TextTable) -> TextTable:
     used = [column for column, cells in enumerate(zip(*everything, strict=True)) if any(cells)]
     for cells in everything:
         cells[:] = cells[used[0] : used[-1] + 1]
+    table.is_indented = used[0] > 0
     return table

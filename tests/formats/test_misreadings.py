@@ -58,6 +58,91 @@ def test_traces_that_are_refused(saved, text, message):
         gc.read_trace(saved(text))
 
 
+MEASURED = np.round(1 + np.random.default_rng(0).exponential(0.5, (40, 8)), 3)
+MILLISECONDS = np.round(1000 * MEASURED).astype(int)
+NAMES = [f"w{worker}" for worker in range(1, 9)]
+SKIPPING = [number + (number > 20) for number in range(1, 41)]
+LONG = [[r + 1, w + 1, time] for (r, w), time in np.ndenumerate(MEASURED)]
+
+
+def table(*rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def beside(labels, times):
+    return [[label, *row] for label, row in zip(labels, times, strict=True)]
+
+
+@pytest.mark.parametrize("times", [MEASURED, MILLISECONDS], ids=["seconds", "milliseconds"])
+@pytest.mark.parametrize(
+    ("header", "index"),
+    [
+        (range(1, 9), None),
+        (["", *range(8)], range(5, 45)),
+        (["round", 0, 1, 2, 3, 5, 6, 7, 8], SKIPPING),
+        (["Round #", *NAMES], SKIPPING),
+        (["n", *NAMES], SKIPPING),
+        (None, SKIPPING),
+    ],
+)
+def test_numbers_that_label_a_trace_are_not_times(saved, times, header, index):
+    rows = times.tolist() if index is None else beside(index, times.tolist())
+    text = table(*([header] if header else []), *rows)
+    assert np.array_equal(gc.read_trace(saved(text)).times, times)
+
+
+def test_labels_are_told_by_their_values_in_any_format(saved, tmp_path):
+    assert np.array_equal(gc.read_trace(saved(table(range(101, 109), *MEASURED))).times, MEASURED)
+    np.save(tmp_path / "indexed.npy", beside(SKIPPING, MEASURED))
+    assert np.array_equal(gc.read_trace(tmp_path / "indexed.npy").times, MEASURED)
+
+
+@pytest.mark.parametrize("header", ["round_idx,worker_num,seconds", "global_step,local_rank,t", ""])
+def test_a_long_trace_keeps_the_place_of_a_worker_that_it_never_names(saved, header):
+    kept = [row for row in LONG if row[1] != 5 and (row[0] + row[1]) % 2]
+    expected = np.full_like(MEASURED, np.inf)
+    for round_, worker, time in kept:
+        expected[round_ - 1, worker - 1] = time
+    assert np.array_equal(gc.read_trace(saved(table([header], *kept))).times, expected)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([*LONG, LONG[-1]], "line 321: worker '8' has a second time"),
+        ([*LONG, *LONG], "line 321: worker '1' has a second time"),
+        ([["t", "w", "seconds"], *LONG], "as in a long trace"),
+        ([[*row, 1024] for row in LONG], "as in a long trace"),
+        ([range(101, 109), *MILLISECONDS], "may number the workers"),
+        ([["time", *NAMES], *beside(1.7e9 + 1.37 * np.arange(40), MEASURED)], "like a clock"),
+        (beside([""] * 40, MEASURED), "column 1 is empty"),
+        ([["w0", *NAMES], *beside(["timeout"] * 40, MEASURED)], "column 1: the time 'timeout'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_traces_of_real_size_that_are_refused(saved, rows, message):
+    with pytest.raises(gc.InputError, match=message):
+        gc.read_trace(saved(table(*rows)))
+
+
+def test_a_worker_that_is_named_like_the_others_may_slow_down_steadily(saved):
+    rows = beside(SKIPPING, MEASURED)
+    assert np.array_equal(gc.read_trace(saved(table(["w0", *NAMES], *rows))).times, rows)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 3])
+def test_plain_traces_are_never_taken_for_labelled_ones(saved, decimals):
+    generator = np.random.default_rng(decimals)
+    for _ in range(100):
+        shape = generator.integers(25, 60), generator.integers(2, 17)
+        speeds = generator.choice([10, 10, 10, 90], shape[1])
+        spread = generator.choice([0.02, 0.2, 2])
+        times = np.round(speeds * (1 + generator.exponential(spread, shape)), decimals)
+        for ordered in (times, np.sort(times, axis=0), np.sort(times, axis=1)):
+            text = table(*([f"{time:.12g}" for time in row] for row in ordered))
+            assert np.array_equal(gc.read_trace(saved(text)).times, ordered)
+
+
 def test_one_bad_entry_cannot_hide_in_a_long_rows_rounding():
     matrix = np.full((2, 100), 0.123)
     matrix[0, 0] = matrix[1, 5] = 0.132
