@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -21,6 +22,7 @@ _NOTABLE_RATIO = 1.1
 _NOTABLE_CORRELATION = 0.05
 _NOTABLE_DISTANCE = 0.05
 _REJECTED_SCORE = 2.5
+_SHAPE_QUANTILES = 500
 _MOST_WORKERS_PAIRED = 2_000
 
 
@@ -142,13 +144,24 @@ def fit_trace(
             f"{missing:,} of {trace.times.size:,} replies never came; the model is of those that "
             "did, so it is optimistic"
         )
+    if silent := [worker for worker, times in enumerate(samples) if not len(times)]:
+        warnings.append(f"no reply ever came from {_named(silent)}, so the pooled fit stands in")
+    if len(families) > 1 and (zeros := int((trace.times == 0).sum())):
+        warnings.append(f"{zeros:,} of the times are 0, which only shifted-exp allows")
     each = [together] if pooled else [_candidates(times, families, budget) for times in samples]
-    fits, scores = _choose([candidates or together for candidates in each])
-    if unfitted := [worker for worker, candidates in enumerate(each) if not candidates]:
+    chosen, scores = _choose([candidates for candidates in each if candidates] or [together])
+    own = dict(zip((w for w, candidates in enumerate(each) if candidates), chosen, strict=False))
+    shape = _common_shape(samples)
+    fits = tuple(
+        own.get(worker) or _stand_in(samples[worker], shape, families, budget) or _best(together)
+        for worker in range(len(each))
+    )
+    if unfitted := [w for w in range(len(each)) if w not in own and w not in silent]:
         warnings.append(
-            f"too few distinct times to fit {_named(unfitted)}, so the pooled fit stands in"
+            f"too few distinct times to fit {_named(unfitted)}, so only the median is measured, "
+            "and the spread is that of all the workers"
         )
-    if poor := [worker for worker, fit in enumerate(fits) if each[worker] and _is_poor(fit)]:
+    if poor := [worker for worker, fit in own.items() if _is_poor(fit, len(own))]:
         whom = "the pooled times" if pooled else _named(poor)
         warnings.append(f"the model fits {whom} poorly; replaying the trace is safer")
     runs = [(model, len(list(run))) for model, run in groupby(fit.model for fit in fits)]
@@ -173,29 +186,53 @@ def _candidates(
     times: Floats, families: list[str], budget: Budget
 ) -> dict[str, FittedDistribution]:
     """`times` ascend. Families whose parameters would be out of range are left out."""
-    count, fits = len(times), {}
-    if count < FEWEST_TIMES or times[-1] <= times[0] * (1 + 1e-12):
+    fits = {}
+    if len(times) < FEWEST_TIMES or times[-1] <= times[0] * (1 + 1e-12):
         return {}
-    steps = np.arange(count)
     for name in (name for name in families if times[0] > 0 or name == "shifted-exp"):
         budget.poll()
         first, second = (float(f"{value:.9g}") for value in _ESTIMATORS[name](times))
-        model = f"{name}({first!r}, {second!r})"
-        try:
-            parse_model(model)
-        except InputError:
-            continue
-        hazards = np.clip(FAMILIES[name].hazard(first, second, times), 1e-12, 1e12)
-        below = -np.expm1(-hazards)
-        fits[name] = FittedDistribution(
-            family=name,
-            parameters=(first, second),
-            model=model,
-            times=count,
-            score=float(-count - np.mean((2 * steps + 1) * (np.log(below) - hazards[::-1]))),
-            distance=float(np.abs(below - (steps + 0.5) / count).max() + 0.5 / count),
-        )
+        with suppress(InputError):
+            fits[name] = _scored(name, first, second, times)
     return fits
+
+
+def _scored(family: str, first: float, second: float, times: Floats) -> FittedDistribution:
+    model = f"{family}({first!r}, {second!r})"
+    parse_model(model)
+    count, steps = len(times), np.arange(len(times))
+    with np.errstate(all="ignore"):
+        hazards = np.clip(FAMILIES[family].hazard(first, second, times), 1e-12, 1e12)
+    below = -np.expm1(-hazards)
+    return FittedDistribution(
+        family=family,
+        parameters=(first, second),
+        model=model,
+        times=count,
+        score=float(-count - np.mean((2 * steps + 1) * (np.log(below) - hazards[::-1]))),
+        distance=float(np.abs(below - (steps + 0.5) / count).max() + 0.5 / count),
+    )
+
+
+def _common_shape(samples: list[Floats]) -> Floats:
+    """Quantiles of all the times, each over its worker's median."""
+    relative = [times / np.median(times) for times in samples if len(times) and np.median(times)]
+    steps = (np.arange(_SHAPE_QUANTILES) + 0.5) / _SHAPE_QUANTILES
+    return np.quantile(np.concatenate(relative or [np.zeros(1)]), steps)
+
+
+def _stand_in(
+    times: Floats, shape: Floats, families: list[str], budget: Budget
+) -> FittedDistribution | None:
+    """For a worker with too few distinct times: the common shape, at its own median."""
+    if not (len(times) and (scaled := _candidates(shape * np.median(times), families, budget))):
+        return None
+    best = _best(scaled)
+    return _scored(best.family, *best.parameters, times)
+
+
+def _best(candidates: dict[str, FittedDistribution]) -> FittedDistribution:
+    return min(candidates.values(), key=lambda fit: fit.score)
 
 
 def _choose(
@@ -211,13 +248,14 @@ def _choose(
     fits = []
     for candidates in each:
         usual = next(candidates[name] for name in scores if name in candidates)
-        best = min(candidates.values(), key=lambda fit: fit.score)
-        fits.append(best if usual.score > _REJECTED_SCORE else usual)
+        fits.append(_best(candidates) if usual.score > _REJECTED_SCORE else usual)
     return tuple(fits), scores
 
 
-def _is_poor(fit: FittedDistribution) -> bool:
-    return fit.distance > max(_NOTABLE_DISTANCE, stats.kstwo.isf(0.05, fit.times))
+def _is_poor(fit: FittedDistribution, fits: int) -> bool:
+    return (
+        fit.distance > _NOTABLE_DISTANCE and stats.kstwo.sf(fit.distance, fit.times) < 0.05 / fits
+    )
 
 
 def _inequality(trace: Trace, samples: list[Floats]) -> tuple[bool, int, float | None]:
@@ -229,12 +267,13 @@ def _inequality(trace: Trace, samples: list[Floats]) -> tuple[bool, int, float |
     if len(present) < 2 or trace.rounds < FEWEST_TIMES:
         return False, slowest, slowdown
     # Ranks within a round, so that a slow round hides nothing. A missing reply ranks last.
-    ranks = stats.rankdata(trace.times, axis=1) - (trace.workers + 1) / 2
+    count = len(present)
+    ranks = stats.rankdata(trace.times[:, ~np.isnan(medians)], axis=1) - (count + 1) / 2
     with np.errstate(all="ignore"):
-        deviations = ranks.sum(axis=0) / math.sqrt((ranks**2).sum() / trace.workers)
+        deviations = ranks.sum(axis=0) / math.sqrt((ranks**2).sum() / count)
     # Friedman's test finds a spread of speeds. One slow host among hundreds needs its own test.
-    spread = stats.chi2.sf((deviations**2).sum() * (1 - 1 / trace.workers), trace.workers - 1)
-    outlier = 2 * trace.workers * stats.norm.sf(np.abs(deviations).max())
+    spread = stats.chi2.sf((deviations**2).sum() * (1 - 1 / count), count - 1)
+    outlier = 2 * count * stats.norm.sf(np.abs(deviations).max())
     means = np.array([times.mean() for times in present])
     is_notable = any(np.nanmax(v) > _NOTABLE_RATIO * np.nanmin(v) for v in (medians, means))
     return bool(min(spread, outlier) < _SIGNIFICANCE / 2 and is_notable), slowest, slowdown

@@ -79,7 +79,8 @@ def _redundancy(plan: Plan) -> str:
         return f"pays: {saving:.1%} less time than {plain.name}, at {_seconds(plain.mean)} s"
     if plan.redundancy_pays is None:
         times = (f"{own.name}: {_with_error(own.mean, own.error)}" for own in (redundant, plain))
-        return f"neither clearly wins nor loses ({'; '.join(times)})"
+        doubt = "was not tried in full" if plan.reason else "neither clearly wins nor loses"
+        return f"{doubt} ({'; '.join(times)})"
     return f"does not pay: the best with it, {redundant.name}, takes {_seconds(redundant.mean)} s"
 
 

@@ -45,6 +45,40 @@ def test_a_correlated_pair_and_a_dead_worker():
     assert "100 of 4,000 replies never came" in warnings
 
 
+@pytest.mark.parametrize("replies", [[0.9] * 100, [0.85, 0.9, 0.95] + [np.nan] * 97])
+def test_a_worker_with_too_few_distinct_times_stays_slow(replies):
+    times = 0.1 + np.random.default_rng(3).exponential(0.03, (100, 8))
+    times[:, 4] = replies
+    fit = gc.fit_trace(times)
+    assert any("to fit worker 5" in warning for warning in fit.warnings)
+    assert fit.fits[4].times == np.isfinite(replies).sum()
+    alone = gc.evaluate_delay(gc.GradientCode([[1]]), fit.fits[4].model)
+    assert alone.median == pytest.approx(0.9, rel=0.05)
+
+
+def test_a_silent_worker_is_named_and_no_other_is_blamed():
+    times = 1 + np.random.default_rng(4).exponential(0.3, (25, 256))
+    times[:, 4] = np.nan
+    for pooled in (None, False):
+        fit = gc.fit_trace(times, pooled=pooled)
+        assert (fit.unequal, len(fit.warnings)) == (False, 2)
+        assert "no reply ever came from worker 5" in fit.warnings[1]
+
+
+def test_many_right_fits_are_not_called_poor_and_a_wrong_one_is():
+    generator = np.random.default_rng(5)
+    times = 1 + generator.exponential(0.3, (300, 256))
+    assert not gc.fit_trace(times, pooled=False).warnings
+    times[::2, 7] += 5
+    assert "fits worker 8 poorly" in gc.fit_trace(times, pooled=False).warnings[-1]
+
+
+def test_a_time_of_zero_is_pointed_out():
+    times = np.random.default_rng(6).lognormal(0, 1, (100, 8))
+    times[0, 0] = 0
+    assert "1 of the times are 0" in gc.fit_trace(times).warnings[0]
+
+
 def test_the_command_writes_a_model_for_delay(cli):
     trace = EXAMPLES / "floats" / "trace.csv"
     result = cli("fit", trace, "-o", "m.json", "--plot", "t.png", "--report", "r.md", "--json")

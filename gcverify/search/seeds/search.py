@@ -84,7 +84,10 @@ def _row_times(model: Model | None, rows: int, copies: int) -> Workers | None:
         return None
     times = resolve_model(model)
     if isinstance(times, Trace) or times.common is None or times.common.has_atoms:
-        raise InputError("a seed search needs one continuous distribution for all the workers")
+        raise InputError(
+            "a seed search needs one continuous distribution for all the workers, as "
+            "`fit --pooled` writes; `plan` places a seed's rows on unequal workers"
+        )
     require_workers(times, rows * copies)
     return Workers([times.common], copies)
 
