@@ -4,7 +4,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -25,6 +25,7 @@ from gcverify.formats.files import FilePath, naming
 
 MAX_PROCESSES = 1_024
 _SECONDS_BETWEEN_POLLS = 0.02
+_SECONDS_TO_COLLECT = 5.0
 
 
 def run_campaign(
@@ -44,7 +45,8 @@ def run_campaign(
     folder and its journal. Each result is verified, and is written only if it is an improvement.
 
     There is no time limit by default. On Ctrl-C it raises `Interrupted` with the result so far.
-    However it stops, the same call takes up the jobs that had not finished.
+    Running jobs first hand in their best. However it stops, the same call takes up the jobs that
+    had not finished.
     """
     plan = read_recipe(recipe)
     if results is not None:
@@ -85,6 +87,7 @@ class _Campaign:
         self._jobs = sum(len(recipe.runs[name]) for name in names)
         self._searched = self._skipped = 0
         self._failures: list[str] = []
+        self._running: dict[Job, Pending] = {}
 
         def report(update: Progress) -> None:
             if progress is not None:
@@ -112,18 +115,20 @@ class _Campaign:
             else:
                 self._orders.load(subject)
         for name in self._names:
-            self._run(name, pool, journal)
+            try:
+                self._run(name, pool, journal)
+            except (Undecided, KeyboardInterrupt):
+                with suppress(Undecided):
+                    self._collect_the_best_so_far(pool, journal)
+                raise
             self._budget.stage = "spreading the cores"
             self._seeds.spread_cores()
 
     def _run(self, name: str, pool: Pool, journal: Journal) -> None:
         """Jobs are handed out only as workers come free, since a proof may make them needless."""
-        waiting = deque(self._recipe.runs[name])
-        running: dict[Job, Pending] = {}
+        waiting, running = deque(self._recipe.runs[name]), self._running
         while waiting or running:
-            finished = [job for job, pending in running.items() if pending.done()]
-            for job in finished:
-                self._receive(job, running.pop(job), pool, journal)
+            finished = self._receive_finished(pool, journal)
             capacity = pool.capacity()
             while waiting:
                 if waiting[0].key in journal or self._is_settled(waiting[0]):
@@ -140,6 +145,23 @@ class _Campaign:
                 self._budget.poll()
                 time.sleep(0 if finished else _SECONDS_BETWEEN_POLLS)
 
+    def _collect_the_best_so_far(self, pool: Pool, journal: Journal) -> None:
+        self._budget.stage = "collecting the best so far"
+        self._budget.end_in(_SECONDS_TO_COLLECT)
+        pool.interrupt()
+        while self._running:
+            self._receive_finished(pool, journal)
+            pool.capacity()  # No reply comes through a lost scheduler.
+            self._budget.poll()
+            time.sleep(_SECONDS_BETWEEN_POLLS)
+
+    def _receive_finished(self, pool: Pool, journal: Journal) -> int:
+        finished = [job for job, pending in self._running.items() if pending.done()]
+        for job in finished:
+            self._receive(job, self._running[job], pool, journal)
+            del self._running[job]  # Only now, or a stop during its check would lose the reply.
+        return len(finished)
+
     def _is_settled(self, job: Job) -> bool:
         if isinstance(job.subject, Cell):
             return self._seeds.is_settled(job.subject, job)
@@ -153,7 +175,8 @@ class _Campaign:
             pool.capacity()  # A lost scheduler is no fault of this job.
             reply, content = {"error": f"{type(error).__name__}: {error}"}, None
         if content is None:
-            self._failures.append(f"{job}: {quoted(str(reply['error']), 300)}")
+            if not reply.get("partial"):
+                self._failures.append(f"{job}: {quoted(str(reply['error']), 300)}")
             return
         try:
             if isinstance(job.subject, Cell):
@@ -163,12 +186,15 @@ class _Campaign:
         except InputError as error:
             self._failures.append(f"{job}: the result was not kept: {error}")
             return
+        if reply.get("partial"):
+            return
         journal.record(job.key, file)
         self._searched += 1
 
     def result(self, reason: str | None) -> CampaignResult:
-        if reason is None and self._failures:
-            reason = f"{len(self._failures):,} of the jobs failed"
+        remaining = self._jobs - self._searched - self._skipped
+        if reason is None and remaining:
+            reason = f"{remaining:,} of the jobs failed"
         return CampaignResult(
             status="done" if reason is None else "unfinished",
             reason=reason,
@@ -176,7 +202,7 @@ class _Campaign:
             jobs=self._jobs,
             searched=self._searched,
             skipped=self._skipped,
-            remaining=self._jobs - self._searched - self._skipped,
+            remaining=remaining,
             failures=tuple(self._failures),
             results=(*self._seeds.kept(), *self._orders.kept()),
         )

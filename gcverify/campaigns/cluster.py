@@ -1,10 +1,10 @@
 """Workers on an existing Dask cluster. Dask itself gives a lost worker's job to another."""
 
 import logging
-import time
+import threading
+import uuid
 from contextlib import suppress
 
-from gcverify.budget import Progress
 from gcverify.campaigns.pools import Pending
 from gcverify.campaigns.worker import answer
 from gcverify.errors import InputError, Undecided, quoted
@@ -12,6 +12,7 @@ from gcverify.errors import InputError, Undecided, quoted
 _SECONDS_TO_CONNECT = 10.0
 _SECONDS_TO_CLOSE = 2.0
 _SECONDS_BETWEEN_COUNTS = 1.0
+_stopped_campaigns: set[str] = set()
 
 
 class ClusterPool:
@@ -31,26 +32,39 @@ class ClusterPool:
             raise InputError(
                 f"no Dask scheduler answers at {quoted(address, 80)}: {error}"
             ) from None
-        self._threads = 0
-        self._next_count = 0.0
+        self._name = uuid.uuid4().hex
+        self._threads: int | None = 0
+        self._closed = threading.Event()
+        # A scheduler that hangs never answers, so only other threads wait for it.
+        threading.Thread(target=self._count_threads, daemon=True).start()
 
     def capacity(self) -> int:
-        lost = Undecided("the connection to the scheduler was lost")
-        if self._client.status != "running":
-            raise lost
-        if time.monotonic() >= self._next_count:
-            try:
-                self._threads = sum(self._client.nthreads().values())
-            except (OSError, RuntimeError, AttributeError):  # The last, if it closes meanwhile.
-                raise lost from None
-            self._next_count = time.monotonic() + _SECONDS_BETWEEN_COUNTS
+        if self._client.status != "running" or self._threads is None:
+            raise Undecided("the connection to the scheduler was lost")
         return self._threads
 
     def submit(self, request: str) -> Pending:
-        pending: Pending = self._client.submit(search_job, request, pure=False)
+        pending: Pending = self._client.submit(search_job, request, self._name, pure=False)
         return pending
 
+    def interrupt(self) -> None:
+        def tell_the_workers() -> None:
+            with suppress(Exception):  # Then the jobs end with the client, and give nothing.
+                self._client.run(stop_jobs, self._name, on_error="ignore")
+
+        threading.Thread(target=tell_the_workers, daemon=True).start()
+
+    def _count_threads(self) -> None:
+        while not self._closed.is_set():
+            try:
+                self._threads = sum(self._client.nthreads().values())
+            except Exception:  # Dask raises many kinds when its connection goes.
+                self._threads = None
+                return
+            self._closed.wait(_SECONDS_BETWEEN_COUNTS)
+
     def close(self) -> None:
+        self._closed.set()
         # Closing a client that is trying to reconnect makes Dask log a harmless traceback.
         log = logging.getLogger("distributed.client")
         was_disabled, log.disabled = log.disabled, True
@@ -61,16 +75,15 @@ class ClusterPool:
             log.disabled = was_disabled
 
 
-def search_job(request: str) -> str:
+def stop_jobs(campaign: str) -> None:
+    """Runs on a worker."""
+    _stopped_campaigns.add(campaign)
+
+
+def search_job(request: str, campaign: str) -> str:
     """Runs on a worker. Dask cannot stop a thread, so the search looks out for a cancellation."""
     from distributed import get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-
-    def stop_if_cancelled(_: Progress) -> None:
-        if task.state == "cancelled":
-            # `Undecided` would only cut the search short, and it could pass for a finished job.
-            raise RuntimeError("the job was cancelled")
-
-    return answer(request, stop_if_cancelled)
+    return answer(request, lambda: task.state == "cancelled" or campaign in _stopped_campaigns)

@@ -22,7 +22,7 @@ class Journal:
 
     def __init__(self, path: Path, results: Path) -> None:
         self._path = path
-        finished = _read(path) if path.exists() else []
+        finished = _read(path) if os.path.exists(path) else []
         self._finished = {key: file for key, file in finished if os.path.exists(results / file)}
         make_folder(path.parent)
         self._save()

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Protocol
 
+STOP = "stop"
+"""In place of a request: the line that asks a local worker for its best so far."""
 _ATTEMPTS = 3
 
 
@@ -24,6 +26,9 @@ class Pool(Protocol):
 
     def submit(self, request: str) -> Pending: ...
 
+    def interrupt(self) -> None:
+        """Ask the running jobs to end with their best so far, without waiting for them."""
+
     def close(self) -> None:
         """Stop the running jobs, without waiting for them."""
 
@@ -38,7 +43,8 @@ class LocalPool:
         self._size = size
         self._threads = ThreadPoolExecutor(size)
         self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
-        self._started: list[subprocess.Popen[str]] = []
+        self._started: dict[subprocess.Popen[str], threading.Lock] = {}
+        """Each with the lock on its standard input."""
         self._lock = threading.Lock()
         self._is_closed = False
 
@@ -47,6 +53,11 @@ class LocalPool:
 
     def submit(self, request: str) -> Pending:
         return self._threads.submit(self._ask, request)
+
+    def interrupt(self) -> None:
+        for process in list(self._started):
+            # A pipe is full while its worker starts, or hangs, with a long request unread.
+            threading.Thread(target=self._tell, args=(process, STOP), daemon=True).start()
 
     def close(self) -> None:
         with self._lock:
@@ -64,15 +75,19 @@ class LocalPool:
                 process = self._start() if attempt else self._idle.get_nowait()
             except queue.Empty:
                 process = self._start()
-            assert process.stdin
+            self._tell(process, request)
             assert process.stdout
             with suppress(OSError):
-                print(request, file=process.stdin, flush=True)
                 reply: str = process.stdout.readline()
                 if reply.endswith("\n"):
                     self._idle.put(process)
                     return reply
         raise ChildProcessError(f"{_ATTEMPTS} workers in turn died on this job")
+
+    def _tell(self, process: "subprocess.Popen[str]", line: str) -> None:
+        """A dead worker shows by giving no reply."""
+        with self._started[process], suppress(OSError, ValueError):
+            print(line, file=process.stdin, flush=True)
 
     def _start(self) -> "subprocess.Popen[str]":
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
@@ -87,5 +102,5 @@ class LocalPool:
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": search_path},
                 start_new_session=True,  # Ctrl-C is for the campaign to handle.
             )
-            self._started.append(process)
+            self._started[process] = threading.Lock()
         return process

@@ -50,7 +50,10 @@ def read_recipe(path: FilePath) -> Recipe:
         require_keys(document, ("version", "runs"), ("kind", "results", "journal"))
         folder = Path(path).parent
         results = _path(document, "results", folder) or folder / f"{Path(path).stem}-results"
-        return Recipe(_runs(document["runs"], folder), results, _path(document, "journal", folder))
+        journal = _path(document, "journal", folder)
+        if journal is not None and os.path.isdir(journal):
+            raise InputError('"journal" must name a file, not a folder')
+        return Recipe(_runs(document["runs"], folder), results, journal)
 
 
 def _parse_toml(content: bytes) -> dict[str, Any]:
@@ -78,7 +81,7 @@ def _path(table: dict[str, Any], key: str, folder: Path) -> Path | None:
         return None
     if not (isinstance(table[key], str) and table[key] and table[key].isprintable()):
         raise InputError(f'"{key}" must be a path, not {quoted(table[key])}')
-    return folder / str(table[key])
+    return folder / os.path.expanduser(str(table[key]))
 
 
 def _runs(tables: object, folder: Path) -> dict[str, list[Job]]:
@@ -106,7 +109,11 @@ def _jobs(
     name: str, table: dict[str, Any], folder: Path, searched_freely: set[object]
 ) -> Iterator[Job]:
     subjects: list[Cell] | list[OrderCase]
-    if table.keys() & set(_ORDER_KEYS):
+    if order_keys := sorted(table.keys() & set(_ORDER_KEYS)):
+        if seed_keys := sorted(table.keys() & set(_SEED_KEYS)):
+            raise InputError(
+                f'"{seed_keys[0]}" is for a run of seeds, and "{order_keys[0]}" for one of orders'
+            )
         require_keys(table, (*_ORDER_KEYS, "work"), ("target", "tasks", "seed"))
         subjects = list(itertools.islice(_order_cases(table, folder), MAX_JOBS + 1))
     else:

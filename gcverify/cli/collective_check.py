@@ -13,10 +13,9 @@ from gcverify.cli.output import (
     output_options,
     require_outputs,
     time_limit_option,
-    until_interrupted,
 )
 from gcverify.cli.progress import progress_display
-from gcverify.errors import InputError, quoted
+from gcverify.errors import InputError, quoted, until_interrupted
 from gcverify.formats.files import STANDARD_INPUT, display_name
 
 

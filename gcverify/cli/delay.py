@@ -14,10 +14,9 @@ from gcverify.cli.output import (
     output_options,
     require_outputs,
     time_limit_option,
-    until_interrupted,
 )
 from gcverify.cli.progress import Limits, shared_limits
-from gcverify.errors import InputError, Undecided
+from gcverify.errors import InputError, Undecided, until_interrupted
 from gcverify.formats.files import display_name, naming
 from gcverify.reporting.plots import plot_format
 

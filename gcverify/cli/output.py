@@ -4,11 +4,11 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 import click
 
-from gcverify.errors import InputError, Interrupted
+from gcverify.errors import InputError
 from gcverify.formats.files import STANDARD_INPUT, display_name, require_writable, write_text
 from gcverify.reporting.summary import Summary, markdown, terminal_body
 
@@ -28,8 +28,6 @@ INTERRUPTED = 130
 _COLOUR_OF_STATUS = {0: "green", 1: "red", 3: "yellow"}
 
 Command = TypeVar("Command", bound=Callable[..., object])
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 time_limit_option = click.option(
     "--time-limit",
@@ -88,16 +86,6 @@ def require_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] 
             raise InputError(f"{display_name(path)}: this command already uses that file")
         taken.add(os.path.realpath(path))
         require_writable(path)
-
-
-def until_interrupted(
-    call: Callable[_Arguments, _Result], *arguments: _Arguments.args, **options: _Arguments.kwargs
-) -> tuple[_Result, bool]:
-    """The result of `call`, or its partial result after Ctrl-C, and which of the two it is."""
-    try:
-        return call(*arguments, **options), False
-    except Interrupted as stop:
-        return stop.result, True
 
 
 def deliver(

@@ -12,9 +12,10 @@ from gcverify.cli.collective_options import (
     plot_option,
 )
 from gcverify.cli.delay import load_model, model_option
-from gcverify.cli.output import deliver, require_outputs, until_interrupted
+from gcverify.cli.output import deliver, require_outputs
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
+from gcverify.errors import until_interrupted
 from gcverify.formats.files import display_name
 from gcverify.reporting.plots import plot_format
 

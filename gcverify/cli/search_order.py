@@ -6,10 +6,10 @@ import click
 
 from gcverify.budget import Budget
 from gcverify.cli.delay import load_model, model_option
-from gcverify.cli.output import deliver, require_outputs, until_interrupted
+from gcverify.cli.output import deliver, require_outputs
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
-from gcverify.errors import InputError, quoted
+from gcverify.errors import InputError, quoted, until_interrupted
 from gcverify.formats.files import display_name
 
 _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")

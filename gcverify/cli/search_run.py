@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from gcverify.cli.output import deliver, output_options, require_outputs, until_interrupted
+from gcverify.cli.output import deliver, output_options, require_outputs
 from gcverify.cli.progress import progress_display
+from gcverify.errors import until_interrupted
 from gcverify.formats.files import display_name
 
 

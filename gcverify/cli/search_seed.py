@@ -6,9 +6,10 @@ import click
 
 import gcverify
 from gcverify.cli.delay import load_model
-from gcverify.cli.output import deliver, require_outputs, until_interrupted
+from gcverify.cli.output import deliver, require_outputs
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
+from gcverify.errors import until_interrupted
 from gcverify.formats.files import display_name
 
 

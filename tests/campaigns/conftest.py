@@ -1,6 +1,7 @@
 """Real processes, on loopback only, that never outlive their test."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -50,7 +51,10 @@ def start():
         started.append(subprocess.Popen([sys.executable, "-m", *arguments], text=True, **options))
         return started[-1]
 
+    # A shell's background jobs ignore Ctrl-C, and their children would too.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield run
+    signal.signal(signal.SIGINT, previous)
     for process in started:
         with process:
             process.kill()

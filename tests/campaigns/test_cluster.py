@@ -1,6 +1,8 @@
 """A real scheduler and workers, with a worker, a campaign and the scheduler killed in turn."""
 
+import itertools
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -31,9 +33,9 @@ def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
         options = ("--nthreads", "1", "--no-nanny", "--memory-limit", "0")
         return start("distributed.cli.dask_worker", address, *LOOPBACK, *options)
 
-    def start_campaign(runs):
+    def start_campaign(runs, *options):
         arguments = ("search", "run", write_recipe(runs), "--scheduler", address, "--json")
-        return start("gcverify", *arguments, stdout=subprocess.PIPE)
+        return start("gcverify", *arguments, *options, stdout=subprocess.PIPE)
 
     worker, campaign = start_worker(), start_campaign(QUICK + ENDLESS)
     with distributed.Client(address, timeout=120, set_as_default=False) as client:
@@ -56,6 +58,28 @@ def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
         assert (campaign.returncode, result["searched"], result["skipped"]) == (0, 1, 3)
         assert kept == {path: path.read_bytes() for path in kept}
         assert gc.check(gc.read_code("results/19-11.json")).stragglers == 10
+
+        campaign = start_campaign(ENDLESS, "--results", "cut")
+        wait_for(is_busy)
+        campaign.send_signal(signal.SIGINT)
+        result = json.loads(campaign.communicate()[0])
+        assert (campaign.returncode, result["remaining"], result["failures"]) == (130, 1, [])
+        assert gc.check(gc.read_code("cut/19-11.json")).stragglers == 10
+
+        polls = itertools.count()
+
+        def hang_the_scheduler(progress):
+            if "running" in progress.stage:
+                scheduler.send_signal(signal.SIGSTOP)
+                if next(polls) == 8:
+                    raise gc.Undecided("still polling")
+
+        hung = gc.run_campaign(
+            write_recipe(ENDLESS), scheduler=address, results="hung", progress=hang_the_scheduler
+        )
+        assert hung.reason == "still polling"
+        scheduler.send_signal(signal.SIGCONT)
+        wait_for(lambda: not is_busy())
 
         campaign = start_campaign(QUICK + LAST + ENDLESS)
         wait_for(is_busy)

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import gcverify as gc
 from gcverify.campaigns.campaign import run_campaign
+from gcverify.errors import until_interrupted
 from tests.campaigns.conftest import finished_jobs, wait_for, write_recipe
 
 psutil = pytest.importorskip("psutil")
@@ -28,10 +30,7 @@ def has_ended(process):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_campaign_keeps_its_results_and_leaves_no_process(start, cli, stop):
     arguments = ("search", "run", write_recipe(QUICK + ENDLESS), "--processes", "1", "--json")
-    # A shell's background jobs ignore Ctrl-C, and their children would too.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     campaign = start("gcverify", *arguments, stdout=subprocess.PIPE)
-    signal.signal(signal.SIGINT, previous)
     wait_for(lambda: len(finished_jobs()) == 2)
     [worker] = psutil.Process(campaign.pid).children()
     assert "another campaign" in cli(*arguments, status=2).stderr
@@ -39,9 +38,35 @@ def test_a_stopped_campaign_keeps_its_results_and_leaves_no_process(start, cli, 
     output = campaign.communicate()[0]
     wait_for(lambda: has_ended(worker))
     if stop == signal.SIGINT:
-        assert (campaign.returncode, len(json.loads(output)["results"])) == (130, 2)
+        assert (campaign.returncode, json.loads(output)["searched"]) == (130, 2)
     resumed = cli(*arguments, "--run", "quick")
     assert (resumed["status"], resumed["searched"], resumed["skipped"]) == ("done", 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("stop", "problem"),
+    [
+        (KeyboardInterrupt, "cells = [[19, 11]]"),
+        (gc.Undecided, 'workers = 12\nload = 3\nmodel = "exp(1)"'),
+    ],
+)
+def test_a_running_job_hands_in_its_best_and_stays_unfinished(stop, problem):
+    # The first run compiles the kernels, so that the second can answer at once.
+    first = f"[runs.first]\n{problem}\nwork = 1\n"
+    run_campaign(write_recipe(first), results="first", processes=1)
+    recipe = write_recipe(f"[runs.endless]\n{problem}\nwork = 1e6\n")
+    others = set(psutil.Process().children())
+
+    def stop_once_it_has_worked(progress):
+        workers = set(psutil.Process().children()) - others
+        if "running" in progress.stage and any(each.cpu_times().user > 3 for each in workers):
+            raise stop
+
+    result, _ = until_interrupted(run_campaign, recipe, progress=stop_once_it_has_worked)
+    assert (result.status, result.remaining, result.failures) == ("unfinished", 1, ())
+    [kept] = result.results
+    assert (kept.status, Path("results", kept.file).exists()) == ("best-found", True)
+    assert not finished_jobs()
 
 
 def test_seeds_and_orders_with_a_lost_worker(cli):

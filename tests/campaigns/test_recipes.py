@@ -27,6 +27,14 @@ def test_lists_multiply_and_repeats_count_once():
     assert {job.subject.problem.loads for job in jobs} == {(2, 2, 2), (3, 2, 1)}
 
 
+def test_paths_in_a_recipe(cli):
+    Path("mine.toml").write_text(f'version = 1\nresults = "~/seeds"\n{RUN}')
+    assert read_recipe("mine.toml").results == Path.home() / "seeds"
+    for journal, cause in ((".", '"journal" must name a file'), ("j" * 300, "cannot be written")):
+        recipe = write_recipe(f'journal = "{journal}"\n{RUN}')
+        assert cause in cli("search", "run", recipe, status=2).stderr
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_recipe_saved_on_windows(encoding):
     Path("mine.toml").write_text(f"version = 1\n{RUN}", encoding=encoding, newline="\r\n")
@@ -53,7 +61,7 @@ def test_a_recipe_saved_on_windows(encoding):
         (ORDER, '"model" is missing'),
         (f"{ORDER}model = '2*exp(1)'", "has 2 workers"),
         (f"{ORDER}model = 'gone.csv'", "gone.csv: cannot be read"),
-        (f"{ORDER}model = 'exp(1)'\nreal = true", "unknown key 'real'"),
+        (f"{ORDER}model = 'exp(1)'\nreal = true", '"real" is for a run of seeds'),
     ],
 )
 def test_bad_recipes(cli, runs, cause):
