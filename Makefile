@@ -14,7 +14,7 @@ demo: $(READY)
 	$(BIN)/gcverify check build/circulant-24.json --report build/circulant-24.md
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
