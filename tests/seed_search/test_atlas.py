@@ -77,3 +77,8 @@ def test_the_command_names_the_search_for_a_missing_core(cli):
     assert "search seed -a 27 -b 25" in cli("build", "best", "-n", 52, "-s", 24).stderr
     assert "at most 128" in cli("build", "best", "-n", 1000, "-s", 302, status=2).stderr
     assert "multiple of 7" in cli("build", "best", "-n", 14, "-s", 7, "--parts", 8, status=2).stderr
+
+
+def test_searched_bounds_up_to_ten_workers_are_confirmed():
+    entries = filter(None, (gc.atlas_entry(a, b) for a in range(1, 11) for b in range(1, a + 1)))
+    assert all(each.bound_source == "formula" or each.bound_confirmed for each in entries)
