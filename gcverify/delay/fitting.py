@@ -11,19 +11,20 @@ from numpy.typing import ArrayLike
 from scipy import optimize, stats
 
 from gcverify.budget import Budget, ProgressCallback
+from gcverify.delay.diagnostics import (
+    FEWEST_TIMES,
+    NOTABLE_RATIO,
+    find_correlation,
+    find_inequality,
+    named_workers,
+)
 from gcverify.delay.distributions import FAMILIES, Floats
 from gcverify.delay.model import Trace, parse_model
 from gcverify.errors import InputError, quoted
 
-FEWEST_TIMES = 5
-_SIGNIFICANCE = 0.01
-# With thousands of times anything is significant, so a warning also needs this much effect.
-_NOTABLE_RATIO = 1.1
-_NOTABLE_CORRELATION = 0.05
 _NOTABLE_DISTANCE = 0.05
 _REJECTED_SCORE = 2.5
 _SHAPE_QUANTILES = 500
-_MOST_WORKERS_PAIRED = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,15 +124,15 @@ def fit_trace(
             f"no distribution fits: that needs at least {FEWEST_TIMES} times that are not all "
             "equal, and for any family but shifted-exp, none that is 0"
         )
-    unequal, slowest, slowdown = _inequality(trace, samples)
-    correlation, dependence = _correlation(trace)
+    unequal, slowest, slowdown = find_inequality(trace, samples)
+    correlation, dependence = find_correlation(trace)
     pooled = not unequal if pooled is None else pooled
     warnings = []
     if unequal:
         ratio = f": worker {slowest + 1} takes {slowdown:.3g} times as long as the median one"
         warnings.append(
             "the workers are unequal"
-            + (ratio if (slowdown or 0) >= _NOTABLE_RATIO else "")
+            + (ratio if (slowdown or 0) >= NOTABLE_RATIO else "")
             + (", which a pooled model hides" if pooled else "")
         )
     if dependence:
@@ -145,7 +146,9 @@ def fit_trace(
             "did, so it is optimistic"
         )
     if silent := [worker for worker, times in enumerate(samples) if not len(times)]:
-        warnings.append(f"no reply ever came from {_named(silent)}, so the pooled fit stands in")
+        warnings.append(
+            f"no reply ever came from {named_workers(silent)}, so the pooled fit stands in"
+        )
     if len(families) > 1 and (zeros := int((trace.times == 0).sum())):
         warnings.append(f"{zeros:,} of the times are 0, which only shifted-exp allows")
     each = [together] if pooled else [_candidates(times, families, budget) for times in samples]
@@ -158,11 +161,11 @@ def fit_trace(
     )
     if unfitted := [w for w in range(len(each)) if w not in own and w not in silent]:
         warnings.append(
-            f"too few distinct times to fit {_named(unfitted)}, so only the median is measured, "
-            "and the spread is that of all the workers"
+            f"too few distinct times to fit {named_workers(unfitted)}, so only the median is "
+            "measured, and the spread is that of all the workers"
         )
     if poor := [worker for worker, fit in own.items() if _is_poor(fit, len(own))]:
-        whom = "the pooled times" if pooled else _named(poor)
+        whom = "the pooled times" if pooled else named_workers(poor)
         warnings.append(f"the model fits {whom} poorly; replaying the trace is safer")
     runs = [(model, len(list(run))) for model, run in groupby(fit.model for fit in fits)]
     text = "; ".join(model if count == 1 else f"{count}*{model}" for model, count in runs)
@@ -256,56 +259,3 @@ def _is_poor(fit: FittedDistribution, fits: int) -> bool:
     return (
         fit.distance > _NOTABLE_DISTANCE and stats.kstwo.sf(fit.distance, fit.times) < 0.05 / fits
     )
-
-
-def _inequality(trace: Trace, samples: list[Floats]) -> tuple[bool, int, float | None]:
-    """Whether the workers differ, the slowest, and by how much."""
-    medians = np.array([np.median(times) if len(times) else np.nan for times in samples])
-    slowest, typical = int(np.nanargmax(medians)), float(np.nanmedian(medians))
-    slowdown = float(medians[slowest] / typical) if typical > 0 else None
-    present = [times for times in samples if len(times)]
-    if len(present) < 2 or trace.rounds < FEWEST_TIMES:
-        return False, slowest, slowdown
-    # Ranks within a round, so that a slow round hides nothing. A missing reply ranks last.
-    count = len(present)
-    ranks = stats.rankdata(trace.times[:, ~np.isnan(medians)], axis=1) - (count + 1) / 2
-    with np.errstate(all="ignore"):
-        deviations = ranks.sum(axis=0) / math.sqrt((ranks**2).sum() / count)
-    # Friedman's test finds a spread of speeds. One slow host among hundreds needs its own test.
-    spread = stats.chi2.sf((deviations**2).sum() * (1 - 1 / count), count - 1)
-    outlier = 2 * count * stats.norm.sf(np.abs(deviations).max())
-    means = np.array([times.mean() for times in present])
-    is_notable = any(np.nanmax(v) > _NOTABLE_RATIO * np.nanmin(v) for v in (medians, means))
-    return bool(min(spread, outlier) < _SIGNIFICANCE / 2 and is_notable), slowest, slowdown
-
-
-def _correlation(trace: Trace) -> tuple[float | None, str | None]:
-    """The mean rank correlation, and the evidence of dependence if there is any."""
-    ranks = stats.rankdata(trace.times, axis=0) - (trace.rounds + 1) / 2
-    lengths = np.linalg.norm(ranks, axis=0)
-    varying = np.flatnonzero(lengths)
-    count, freedom = len(varying), trace.rounds - 1
-    if count < 2 or trace.rounds < FEWEST_TIMES:
-        return None, None
-    units = ranks[:, varying] / lengths[varying]
-    concordance = float((units.sum(axis=1) ** 2).sum())
-    mean = (concordance - count) / (count * (count - 1))
-    is_common = stats.chi2.sf(freedom * concordance / count, freedom) < _SIGNIFICANCE / 2
-    if is_common and mean > _NOTABLE_CORRELATION:
-        return mean, f"mean rank correlation {mean:.2f}"
-    if count <= _MOST_WORKERS_PAIRED and trace.rounds >= 2 * FEWEST_TIMES:
-        pairs = np.triu(units.T @ units, 1)
-        first, second = np.unravel_index(np.abs(pairs).argmax(), pairs.shape)
-        rho = float(pairs[first, second])
-        t = abs(rho) * math.sqrt((freedom - 1) / max(1 - rho**2, 1e-12))
-        chance = count * (count - 1) * stats.t.sf(t, freedom - 1)
-        if chance < _SIGNIFICANCE / 10 and abs(rho) > 4 * _NOTABLE_CORRELATION:
-            pair = _named([int(varying[first]), int(varying[second])])
-            return mean, f"rank correlation {rho:.2f} between {pair}"
-    return mean, None
-
-
-def _named(workers: list[int]) -> str:
-    shown = ", ".join(str(worker + 1) for worker in workers[:8])
-    more = f" and {len(workers) - 8} more" if len(workers) > 8 else ""
-    return f"worker{'s' * (len(workers) > 1)} {shown}{more}"
