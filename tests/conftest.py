@@ -1,4 +1,7 @@
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,23 @@ from gcverify.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
+
+
+def interrupted(*arguments):
+    """Sends Ctrl-C after the first line of progress, and returns that line and the output."""
+    with subprocess.Popen(
+        [sys.executable, "-m", "gcverify", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        progress = process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate()
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    return progress, output
 
 
 @pytest.fixture

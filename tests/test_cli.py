@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from click.testing import CliRunner
 
 import gcverify as gc
 from gcverify.cli.main import main
-from tests.conftest import EXAMPLES
+from tests.conftest import EXAMPLES, interrupted
 
 EXAMPLE = EXAMPLES / "example-3.json"
 COMMAND = [sys.executable, "-m", "gcverify"]
@@ -197,17 +196,7 @@ def test_heavy_libraries_stay_unloaded(arguments, absent):
 def test_time_limit_and_ctrl_c(cli):
     cli("build", "circulant", "-n", 48, "-s", 23, "-o", "huge.json")
     assert cli("check", "huge.json", "--time-limit", 0.2, status=3).stdout.startswith("UNDECIDED")
-    with subprocess.Popen(
-        [*COMMAND, "check", "huge.json", "--json", "--time-limit", "60"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        assert " s] " in process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-        output, errors = process.communicate()
-    assert process.returncode == 130
-    assert "Traceback" not in errors
+    progress, output = interrupted("check", "huge.json", "--json", "--time-limit", "60")
+    assert " s] " in progress
     result = json.loads(output)
     assert (result["verdict"], result["stragglers_at_most"]) == ("undecided", 23)

@@ -7,14 +7,13 @@ from functools import partial
 
 import click
 
-from gcverify.cli.collective_options import countdown
 from gcverify.cli.output import (
     deliver,
     output_options,
     require_outputs,
     time_limit_option,
 )
-from gcverify.cli.progress import progress_display
+from gcverify.cli.progress import shared_limits
 from gcverify.errors import InputError, quoted, until_interrupted
 from gcverify.formats.files import STANDARD_INPUT, display_name
 
@@ -57,7 +56,7 @@ def check(
 
     built_in = find_algorithm(target) is not None
     require_outputs([report], [] if built_in else [target])
-    counts, left = _parse_ranks(ranks, powers_of_two), countdown(time_limit)
+    counts = _parse_ranks(ranks, powers_of_two)
     if built_in and (collective is not None or in_place is not None):
         raise InputError("--collective, --in-place and --out-of-place apply to files only")
     if not (built_in or target == STANDARD_INPUT or os.path.lexists(target)):
@@ -69,19 +68,14 @@ def check(
         raise InputError("a built-in schedule needs -p, as in -p 8 or -p 2..64")
     check_it: Callable[..., ScheduleResult | ScheduleRangeResult]
     result: ScheduleResult | ScheduleRangeResult
-    with progress_display() as progress:
+    with shared_limits(time_limit) as limits:
         if built_in and isinstance(counts, list):
             check_it = partial(check_schedule_range, target, counts, root=root or 0)
         elif built_in and isinstance(counts, int):
             check_it = partial(check_schedule, builtin_schedule(target, counts, root=root or 0))
         else:
             schedule = read_schedule(
-                target,
-                root=root,
-                collective=collective,
-                in_place=in_place,
-                time_limit=left(),
-                progress=progress,
+                target, root=root, collective=collective, in_place=in_place, **limits()
             )
             if counts not in (None, schedule.ranks, [schedule.ranks]):
                 raise InputError(
@@ -89,9 +83,7 @@ def check(
                     f"but -p is {ranks}"
                 )
             check_it = partial(check_schedule, schedule)
-        result, interrupted = until_interrupted(
-            check_it, claim, time_limit=left(), progress=progress
-        )
+        result, interrupted = until_interrupted(partial(check_it, claim, **limits()))
     document = (
         schedule_document(result) if isinstance(result, ScheduleResult) else range_document(result)
     )

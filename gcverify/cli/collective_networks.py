@@ -5,12 +5,11 @@ import click
 from gcverify.cli.collective_options import (
     bytes_option,
     chosen_network,
-    countdown,
     network_options,
     plot_option,
 )
 from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
-from gcverify.cli.progress import progress_display
+from gcverify.cli.progress import progress_display, shared_limits
 from gcverify.formats.files import display_name, naming
 from gcverify.reporting.plots import plot_format
 
@@ -53,12 +52,10 @@ def fit(
     require_outputs([output, plot, report], [file])
     if plot is not None:
         plot_format(plot)
-    left = countdown(time_limit)
-    timings = read_timings(file, time_unit=time_unit)
-    with progress_display() as progress, naming(file):
-        result = fit_network(
-            timings, ranks, algorithm=algorithm, time_limit=left(), progress=progress
-        )
+    with shared_limits(time_limit) as limits:
+        timings = read_timings(file, time_unit=time_unit)
+        with naming(file):
+            result = fit_network(timings, ranks, algorithm=algorithm, **limits())
     if plot is not None:
         plot_network_fit(result, plot, name=display_name(file))
     if output is not None:

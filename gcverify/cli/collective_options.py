@@ -1,12 +1,10 @@
 """Options and plumbing for the commands that deal with networks."""
 
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
-from gcverify.budget import Budget
 from gcverify.cli.output import Command
 from gcverify.errors import InputError, quoted
 
@@ -62,9 +60,3 @@ def chosen_network(
     if (alpha, beta, gamma) != (None, None, None):
         raise InputError("give either --network or --alpha, --beta and --gamma, not both")
     return read_network(network_file)
-
-
-def countdown(time_limit: float | None) -> Callable[[], float]:
-    """The seconds left, for a command that makes several calls within one limit."""
-    budget = Budget(time_limit)
-    return lambda: budget.remaining

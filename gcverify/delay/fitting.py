@@ -154,16 +154,15 @@ def fit_trace(
     each = [together] if pooled else [_candidates(times, families, budget) for times in samples]
     chosen, scores = _choose([candidates for candidates in each if candidates] or [together])
     own = dict(zip((w for w, candidates in enumerate(each) if candidates), chosen, strict=False))
-    shape = _common_shape(samples)
-    fits = tuple(
-        own.get(worker) or _stand_in(samples[worker], shape, families, budget) or _best(together)
-        for worker in range(len(each))
-    )
+    stand_ins: dict[int, FittedDistribution | None] = {}
     if unfitted := [w for w in range(len(each)) if w not in own and w not in silent]:
+        shape = _common_shape(samples)
+        stand_ins = {w: _stand_in(samples[w], shape, families, budget) for w in unfitted}
         warnings.append(
             f"too few distinct times to fit {named_workers(unfitted)}, so only the median is "
             "measured, and the spread is that of all the workers"
         )
+    fits = tuple(own.get(w) or stand_ins.get(w) or _best(together) for w in range(len(each)))
     if poor := [worker for worker, fit in own.items() if _is_poor(fit, len(own))]:
         whom = "the pooled times" if pooled else named_workers(poor)
         warnings.append(f"the model fits {whom} poorly; replaying the trace is safer")
@@ -228,7 +227,7 @@ def _stand_in(
     times: Floats, shape: Floats, families: list[str], budget: Budget
 ) -> FittedDistribution | None:
     """For a worker with too few distinct times: the common shape, at its own median."""
-    if not (len(times) and (scaled := _candidates(shape * np.median(times), families, budget))):
+    if not (scaled := _candidates(shape * np.median(times), families, budget)):
         return None
     best = _best(scaled)
     return _scored(best.family, *best.parameters, times)

@@ -108,9 +108,9 @@ def _times(rows: list[Row], first: int) -> Floats:
     return np.array([[_time(row, at) for at in range(first, len(row.cells))] for row in rows])
 
 
-def _numbers(rows: list[Row], columns: slice) -> Floats:
+def _first_three_columns(rows: list[Row]) -> Floats:
     """NaN where a cell is no number."""
-    cells = (row.cells[columns] for row in rows)
+    cells = (row.cells[:3] for row in rows)
     return np.array([[float(c) if _is_number(c) else math.nan for c in row] for row in cells])
 
 
@@ -124,7 +124,7 @@ def _wide_trace(table: TextTable) -> Trace:
         raise InputError("the rounds repeat, as in a long trace; name the workers' column 'worker'")
     names_workers = header is not None and len({re.sub("[0-9]+", "0", n) for n in header}) == 1
     if not names_workers:
-        _refuse_if_long(_numbers(rows, slice(3)))
+        _refuse_if_long(_first_three_columns(rows))
     rows = without_columns(TextTable(header, rows), _is_label, _is_time).rows
     first = int(len(rows[0].cells) == width > 1 and _has_index(header, rows))
     times = _times(rows, first)
@@ -200,8 +200,9 @@ def _long_columns(table: TextTable) -> tuple[int, int, int] | None:
         is_whole = all(
             not _is_number(cell) or float(cell).is_integer() for pair in labels for cell in pair
         )
-        is_long = (is_grid and is_whole) or starts_like_a_long_trace(_numbers(table.rows, slice(3)))
-        return (0, 1, 2) if is_long else None
+        if (is_grid and is_whole) or starts_like_a_long_trace(_first_three_columns(table.rows)):
+            return 0, 1, 2
+        return None
     names = [name.lower() for name in table.header]
     of_worker = [column for column, name in enumerate(names) if _WORKER.fullmatch(name)]
     if len(of_worker) > 1 and len(set(map(names.__getitem__, of_worker))) == len(of_worker):

@@ -1,13 +1,11 @@
 import math
-import signal
-import subprocess
-import sys
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
 import gcverify as gc
+from tests.conftest import interrupted
 
 OPTIMA = {
     (5, 2): "17/5",
@@ -137,16 +135,7 @@ def test_impossible_parameters(cli, options, message):
 
 def test_ctrl_c_writes_the_best_so_far(tmp_path):
     path = tmp_path / "seed.json"
-    with subprocess.Popen(
-        [sys.executable, "-m", "gcverify", "search", "seed", "-a", "21", "-b", "8", "-o", path],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        assert "bound" in process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-        output, errors = process.communicate()
-    assert (process.returncode, "Traceback" in errors) == (130, False)
+    progress, output = interrupted("search", "seed", "-a", "21", "-b", "8", "-o", path)
+    assert "bound" in progress
     assert output.startswith("BEST-FOUND")
     assert gc.check(gc.read_code(path), time_limit=math.inf).optimal
