@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import sys
 import tempfile
 from itertools import combinations
@@ -57,6 +58,12 @@ def check_command(code: gc.GradientCode, repeats: int = 3, *, first_use: bool = 
     return run
 
 
+def shuffled(code: gc.GradientCode) -> gc.GradientCode:
+    """So that no theorem spares the walk."""
+    rows = random.Random(0).sample(code.rows, code.workers)
+    return gc.GradientCode(rows, stragglers=code.stragglers)
+
+
 def main() -> None:
     print_header("case", "gcverify", "peak memory", "baseline", "baseline / gcverify")
 
@@ -76,7 +83,9 @@ def main() -> None:
     blocks = [gc.circulant_code(7, 3), gc.odd_cycle_code(5), gc.cyclic_code(9, 2)]
     for case, code in [
         ("circulant 28, 13", gc.circulant_code(28, 13)),
-        ("circulant 32, 15", gc.circulant_code(32, 15)),
+        ("circulant 32, 15, shuffled", shuffled(gc.circulant_code(32, 15))),
+        ("circulant 128, 63", gc.circulant_code(128, 63)),
+        ("cyclic-mds 256, 100", gc.cyclic_mds_code(256, 100)),
         ("reed-solomon 26, 11 (degenerate)", gc.reed_solomon_code(26, 11)),
         ("circulant 21, 7 repeated 50 times", gc.repeat_code(gc.circulant_code(21, 7), 50)),
         ("odd-cycle 21, tiled 50 by 50", gc.repeat_code(gc.odd_cycle_code(21), 50, widen=50)),

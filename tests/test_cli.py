@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import gcverify as gc
 from gcverify.cli.main import main
+from tests.codes.oracle import scrambled
 from tests.conftest import EXAMPLES, interrupted
 
 EXAMPLE = EXAMPLES / "example-3.json"
@@ -194,7 +195,7 @@ def test_heavy_libraries_stay_unloaded(arguments, absent):
 
 
 def test_time_limit_and_ctrl_c(cli):
-    cli("build", "circulant", "-n", 48, "-s", 23, "-o", "huge.json")
+    gc.write_code(scrambled(gc.circulant_code(48, 23)), "huge.json")
     assert cli("check", "huge.json", "--time-limit", 0.2, status=3).stdout.startswith("UNDECIDED")
     progress, output = interrupted("check", "huge.json", "--json", "--time-limit", "60")
     assert " s] " in progress

@@ -82,6 +82,7 @@ class CheckResult:
     """The first `max_sets` of them, by size and then lexicographically."""
     counterexample: Counterexample | None
     engine: Engine | None
+    """Which one walked. None if no walk was needed, or time ran out before one."""
     reason: str | None
     """Why the analysis is incomplete. None if it is complete."""
     margin: Margin | None = None
@@ -110,7 +111,7 @@ def check(
 
     Without a `time_limit` the analysis stops after 600 s, or 30 s after the claim is settled;
     `math.inf` lifts both. On Ctrl-C it raises `Interrupted`, which carries what is known.
-    `engine` forces the "plain" or the "compiled" walk; their answers are the same.
+    `engine` forces the "plain" or the "compiled" walk, even where a theorem could spare it.
 
     Rounded entries are judged numerically, unless reading them exactly gives the same structure.
     `exact` and `tolerance` override that. `seed` fixes the sample of a code too large to judge.

@@ -11,6 +11,7 @@ from typing import Literal
 from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
+from gcverify.codes.analysis.spectrum import find_spectrum
 from gcverify.codes.checking import check, needs_numerics
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
@@ -295,10 +296,13 @@ class _Code:
 
     def analysis(self, max_sets: int, budget: Budget) -> Analysis:
         """Raises `Undecided` at once if the walk is out of reach."""
-        sizes = [len(block.groups) for block in self._blocks]
-        if max(sizes) > _GROUPS_ALWAYS_WALKED:
-            ranks = self._modular.ranks
-            if sum(map(math.comb, sizes, ranks)) > _MOST_NODES_WALKED:
+        if max(len(block.groups) for block in self._blocks) > _GROUPS_ALWAYS_WALKED:
+            nodes = sum(
+                math.comb(len(block.groups), rank)
+                for block, rank in zip(self._blocks, self._modular.ranks, strict=True)
+                if not ((spectrum := find_spectrum(block, budget)) and spectrum.is_uniform)
+            )
+            if nodes > _MOST_NODES_WALKED:
                 raise Undecided("the code has too many sets of replies to count")
         analysis = Analysis(self._table, max_sets, budget, None)
         analysis.prepare()

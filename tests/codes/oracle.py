@@ -72,6 +72,12 @@ def assert_witness(code, replied, witness):
     assert all(dot(code.rows[worker], witness) == 0 for worker in replied)
 
 
+def scrambled(code):
+    """With two workers swapped, which hides a cyclic structure and so forces a walk."""
+    first, second, *others = code.rows
+    return GradientCode([second, first, *others], stragglers=code.stragglers)
+
+
 def random_code(generator, most_workers=7):
     """Mostly degenerate: sparse, of low rank, with repeated rows and columns, or in blocks."""
     order = generator.choice([1, 1, 1, 3, 4, 5, 12])

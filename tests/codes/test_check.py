@@ -7,7 +7,7 @@ import pytest
 
 import gcverify as gc
 from gcverify.codes.analysis import analysis, compiled_walk
-from tests.codes.oracle import assert_witness, dot, expected_facts, facts_of, random_code
+from tests.codes.oracle import assert_witness, dot, expected_facts, facts_of, random_code, scrambled
 from tests.conftest import EXAMPLES
 
 ENGINES = ["plain", "compiled"]
@@ -48,7 +48,7 @@ def tiny_slices(monkeypatch):
     monkeypatch.setattr(compiled_walk, "_SUBTREES_PER_THREAD", 4)
     monkeypatch.setattr(compiled_walk, "_CHEAP_PRIMES", 2)
     monkeypatch.setattr(compiled_walk, "core_count", lambda: 3)
-    monkeypatch.setattr(analysis, "_NODES_FINISHED_SOON", 0)
+    monkeypatch.setattr(analysis, "NODES_FINISHED_SOON", 0)
 
 
 @pytest.mark.usefixtures("tiny_slices")
@@ -97,7 +97,7 @@ def test_many_different_multiplicities():
 
 @pytest.mark.parametrize("seed", range(40))
 def test_bounds_are_true_wherever_time_runs_out(seed, monkeypatch):
-    monkeypatch.setattr(analysis, "_NODES_FINISHED_SOON", 0)
+    monkeypatch.setattr(analysis, "NODES_FINISHED_SOON", 0)
     generator = random.Random(seed)
     code = random_code(generator, most_workers=11)
     truth = gc.check(code, engine="plain")
@@ -164,7 +164,7 @@ def test_direct_sum_reference_value():
 
 
 def test_too_large_is_undecided_but_a_false_claim_is_still_refuted():
-    code = gc.circulant_code(48, 23)
+    code = scrambled(gc.circulant_code(48, 23))
     undecided = gc.check(code, time_limit=0.3)
     assert (undecided.verdict, undecided.profile, undecided.optimal) == ("undecided", None, None)
     assert undecided.stragglers_at_most == 23
@@ -177,7 +177,7 @@ def test_too_large_is_undecided_but_a_false_claim_is_still_refuted():
 def test_a_settled_claim_cuts_the_default_time_short(monkeypatch):
     monkeypatch.setattr("gcverify.codes.checking._SECONDS_AFTER_A_VERDICT", 0)
     monkeypatch.setattr("gcverify.codes.checking._SECONDS_FOR_A_LATE_WITNESS", 0)
-    assert gc.check(gc.cyclic_mds_code(48, 20), 1).stragglers_at_least == 1
+    assert gc.check(scrambled(gc.cyclic_mds_code(48, 20)), 1).stragglers_at_least == 1
     # Every worker holds every part, but only the last can tell the last two apart.
     rows = [[x**j for j in range(1, 20)] + [1, 2] for x in range(2, 50)]
     code = gc.GradientCode([*rows, [3] * 19 + [1, 5]])
@@ -195,7 +195,7 @@ def test_interruption_keeps_what_is_known():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("gcverify.budget._SECONDS_BETWEEN_REPORTS", 0)
         with pytest.raises(gc.Interrupted) as stop:
-            gc.check(gc.circulant_code(40, 19), 2, progress=interrupt)
+            gc.check(scrambled(gc.circulant_code(40, 19)), 2, progress=interrupt)
     result = stop.value.result
     assert (result.verdict, result.stragglers_at_least, result.profile) == ("holds", 2, None)
 

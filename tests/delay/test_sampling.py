@@ -5,6 +5,7 @@ import pytest
 
 import gcverify as gc
 from gcverify.delay import diagram, sampling
+from tests.codes.oracle import scrambled
 from tests.delay.simulation import FAMILIES, random_order, random_workers
 
 
@@ -38,7 +39,7 @@ def test_a_seed_fixes_the_result_whatever_the_cores(monkeypatch):
 
 
 def test_a_code_too_large_to_count_is_sampled():
-    code = gc.circulant_code(64, 20)
+    code = scrambled(gc.circulant_code(64, 20))
     delay = gc.evaluate_delay(code, "exp(1)", trials=5_000)
     assumed = gc.evaluate_delay(code, "exp(1)", rule="worst-case")
     assert (delay.method, assumed.method) == ("monte-carlo", "exact")

@@ -14,6 +14,7 @@ from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.analysis.listing import list_minimal_sets
 from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
+from gcverify.codes.analysis.spectrum import NODES_FINISHED_SOON, find_spectrum
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.analysis.tally import Tally
 from gcverify.codes.code import Table
@@ -26,8 +27,6 @@ Engine = Literal["plain", "compiled"]
 
 # The plain walk wins while it takes less than loading numba does: about half a second.
 _PLAIN_MICROSECONDS = 500_000
-# Larger trees may never be finished, so their tolerance is narrowed down first.
-_NODES_FINISHED_SOON = 200_000_000
 _MOST_MEMBERS_LISTED = 100_000_000
 
 
@@ -49,7 +48,10 @@ class Analysis:
         self._budget = budget
         self._workers = len(table.grid)
         self.tallies: list[Tally] = []
-        self._tableaux: list[Tableau] = []
+        self._tableaux: dict[int, Tableau] = {}
+        """By the index of its tally, for each block that needs a walk."""
+        self._postponed: list[int] = []
+        """Blocks that need a walk, but whose tolerance a theorem gives before their tableau."""
         self._walks: dict[int, CompiledWalk] = {}
         self._nothing_decodes = False
         self.engine = engine
@@ -76,6 +78,7 @@ class Analysis:
         """Does all the work, pausing whenever more is known."""
         self.prepare()
         yield
+        self._plan_walks()
         yield from self._narrow_tolerance()
         self.count()
         yield
@@ -85,24 +88,47 @@ class Analysis:
         """Find the blocks, and settle whether all the workers together decode."""
         self._budget.stage = "finding the structure"
         blocks = split_into_blocks(self._table, self._budget)
+        blocks.sort(key=lambda block: len(block.groups))
         self.tallies = [Tally(block, self._max_sets) for block in blocks]
         self._budget.stage = "reducing the matrix exactly"
-        for tally in sorted(self.tallies, key=lambda tally: len(tally.block.groups)):
-            tableau = find_tableau(tally.block, self._budget)
-            if tableau is None:
+        for index in range(len(blocks)):
+            if not self._prepare_block(index):
                 self._nothing_decodes = True
                 self._tableaux.clear()
+                self._postponed.clear()
                 break
-            self._tableaux.append(tableau)
-            tally.fatal_weight_bound = min(tally.block.weights)
-        self.tallies.sort(key=lambda tally: len(tally.block.groups))
-        if self.engine is None:
-            is_quick = sum(map(_plain_microseconds, self._tableaux)) <= _PLAIN_MICROSECONDS
-            self.engine = "plain" if is_quick else "compiled"
+
+    def _prepare_block(self, index: int) -> bool:
+        """Whether the block decodes. A caller who names an engine gets its walk, and no theorem."""
+        tally = self.tallies[index]
+        block = tally.block
+        spectrum = None if self.engine else find_spectrum(block, self._budget)
+        if spectrum and spectrum.is_uniform:
+            tally.record_uniform(spectrum.enough)
+        elif spectrum and spectrum.shows_decoding:
+            self._postponed.append(index)
+        elif tableau := find_tableau(block, self._budget):
+            self._tableaux[index] = tableau
+        else:
+            return False
+        tally.clear_sets_of(len(block.groups) - spectrum.enough if spectrum else 0)
+        return True
+
+    def _plan_walks(self) -> None:
+        while self._postponed:
+            self._budget.stage = "reducing the matrix exactly"
+            index = self._postponed[-1]
+            tableau = find_tableau(self.tallies[index].block, self._budget)
+            if tableau is None:
+                raise AssertionError("a block that was proved to decode does not")
+            self._tableaux[self._postponed.pop()] = tableau
+        if self.engine is None and self._tableaux:
+            microseconds = sum(map(_plain_microseconds, self._tableaux.values()))
+            self.engine = "plain" if microseconds <= _PLAIN_MICROSECONDS else "compiled"
 
     def _narrow_tolerance(self) -> Iterator[None]:
         """In large blocks, try ever larger straggler sets, while that is cheap beside counting."""
-        large = [i for i, t in enumerate(self._tableaux) if t.most_nodes > _NODES_FINISHED_SOON]
+        large = [i for i, t in self._tableaux.items() if t.most_nodes > NODES_FINISHED_SOON]
         depth = 0
         while large and self.engine == "compiled":
             depth += 1
@@ -116,8 +142,7 @@ class Analysis:
                     continue
                 self._budget.stage = f"testing straggler sets of size {tally.fatal_weight_bound}"
                 self._compiled(index).find_fatal_sets(depth)
-                next_weight = sum(sorted(tally.block.weights)[: depth + 1])
-                tally.fatal_weight_bound = min(tally.weight(tally.fatal), next_weight)
+                tally.clear_sets_of(depth)
                 yield
 
     def count(self) -> None:
@@ -125,8 +150,10 @@ class Analysis:
             none = (0,) * (self._workers + 1)
             self.counts = Counts(none, none, None)
             return
+        self._plan_walks()
         self._budget.stage = "counting decodable sets"
-        for index, (tally, tableau) in enumerate(zip(self.tallies, self._tableaux, strict=True)):
+        for index, tableau in self._tableaux.items():
+            tally = self.tallies[index]
             if self.engine == "compiled":
                 self._compiled(index).count()
                 del self._walks[index]

@@ -1,0 +1,99 @@
+"""Proves what a Reed-Solomon or cyclic MDS block does from its Fourier transform, with no walk.
+
+If every column of a block of m rows vanishes at the same z consecutive frequencies, the block is
+V·C for a Vandermonde matrix V of m − z columns. Any m − z rows of V are independent, so any m − z
+rows of the block span them all: this is the BCH bound.
+"""
+
+import math
+from dataclasses import dataclass
+
+from flint import nmod_mat
+
+from gcverify.algebra import modular
+from gcverify.algebra.elimination import reduce_rows, transposed
+from gcverify.algebra.field import ZERO, Element, SparseRow
+from gcverify.budget import Budget
+from gcverify.codes.analysis.blocks import Block
+
+NODES_FINISHED_SOON = 200_000_000
+"""A larger tree may never be walked to its end."""
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    enough: int
+    """Any so many groups decode, if the whole block does."""
+    shows_decoding: bool
+    """Whether that is proved here too."""
+    is_uniform: bool
+    """Whether, besides, no fewer groups decode, and all have one weight."""
+
+
+def find_spectrum(block: Block, budget: Budget) -> Spectrum | None:
+    """None if the field lacks the roots of unity, or a walk would soon prove as much."""
+    size = len(block.groups)
+    if not size or block.field.order % size or math.comb(size, size // 2) <= NODES_FINISHED_SOON:
+        return None
+    columns = transposed(block.rows, len(block.columns))
+    silent = set(range(size))
+    for column in _up_to_rotation(columns, size):
+        silent = {f for f in silent if not _transform(block, column, f, budget)}
+    before, after = _around_the_longest_run(silent, size)
+    enough = size - (after - before - 1)
+    if math.comb(size, enough) <= NODES_FINISHED_SOON:
+        return None
+
+    def is_constant(frequency: int) -> bool:
+        """If so, that row of C, which is a combination of the block's rows, decodes."""
+        first = _transform(block, columns[0], frequency, budget)
+        others = (_transform(block, column, frequency, budget) for column in columns)
+        return bool(first) and all(other == first for other in others)
+
+    # If the rows of C are independent and an outer one is constant, decoding is reading off the
+    # lowest or highest coefficient of a polynomial from its values, which takes `enough` of them.
+    is_outer = is_constant(before) or is_constant(after)
+    is_uniform = is_outer and len(set(block.weights)) == 1 and _reaches(block, enough, budget)
+    return Spectrum(enough, is_outer or is_constant(0), is_uniform)
+
+
+def _transform(block: Block, column: SparseRow, frequency: int, budget: Budget) -> Element:
+    budget.poll()
+    order = block.field.order
+    step = order // len(block.groups) * frequency
+    terms = (value.left_shift(step * group % order) for group, value in column.items())
+    return sum(terms, ZERO) % block.field.modulus
+
+
+def _up_to_rotation(columns: list[SparseRow], size: int) -> list[SparseRow]:
+    """Rotation keeps the zeros of a transform. A repeat that goes unseen only costs time."""
+    distinct = {}
+    for column in columns:
+        start = next((group for group in column if (group - 1) % size not in column), 0)
+        distinct[frozenset(((g - start) % size, id(value)) for g, value in column.items())] = column
+    return list(distinct.values())
+
+
+def _around_the_longest_run(silent: set[int], size: int) -> tuple[int, int]:
+    """The frequencies on either side of it. No column is zero, so some frequency is not silent."""
+    heard = [frequency for frequency in range(size) if frequency not in silent]
+    neighbours = zip(heard, [*heard[1:], heard[0] + size], strict=True)
+    return max(neighbours, key=lambda pair: pair[1] - pair[0])
+
+
+def _reaches(block: Block, rank: int, budget: Budget) -> bool:
+    """Whether the block has at least this rank. Only a shortfall modulo a prime is in doubt."""
+    width = len(block.columns)
+    if width < rank:
+        return False
+    entries = {id(value): value for row in block.rows for value in row.values()}
+    reduction = next(modular.reductions(block.field.order, entries.values()))
+    residues = {key: reduction.apply(value) for key, value in entries.items()}
+    matrix = nmod_mat(len(block.rows), width, reduction.prime)
+    for group, row in enumerate(block.rows):
+        budget.poll()
+        for column, value in row.items():
+            matrix[group, column] = residues[id(value)]
+    if matrix.rank() >= rank:
+        return True
+    return len(reduce_rows(block.field, block.rows, width, budget)[0]) >= rank

@@ -1,0 +1,118 @@
+"""The proof from the Fourier transform, held equal to the definitions and to the walk."""
+
+import math
+import random
+from fractions import Fraction
+
+import pytest
+
+import gcverify as gc
+from gcverify.algebra import modular
+from gcverify.budget import Budget
+from gcverify.codes.analysis import spectrum
+from gcverify.codes.analysis.blocks import split_into_blocks
+from gcverify.codes.code import table_of
+from tests.codes.oracle import assert_witness, expected_facts, facts_of
+
+
+@pytest.fixture
+def at_any_size(monkeypatch):
+    monkeypatch.setattr(spectrum, "NODES_FINISHED_SOON", 0)
+
+
+def spectra(code):
+    budget = Budget.unlimited()
+    return [spectrum.find_spectrum(b, budget) for b in split_into_blocks(table_of(code), budget)]
+
+
+def band_limited_code(generator):
+    """V·C on a few frequencies, with C near every condition of the proof, on either side."""
+    size = generator.choice([4, 5, 6, 7, 8])
+    root = gc.Cyclotomic.root_of_unity(size)
+    width, start = generator.randint(2, size - 1), generator.randrange(size)
+    parts = max(1, width + generator.choice([-1, 0, 0, 1, 2]))
+    factors = [generator.choices([0, 1, -1, 2, 3, root], k=parts) for _ in range(width)]
+    if generator.random() < 0.85:
+        factors[generator.choice([0, -1, width // 2])] = [2] * parts
+    if generator.random() < 0.2:
+        factors[generator.randrange(width)] = generator.choice(factors)
+    rows = [
+        [sum(root ** (i * (start + t)) * factors[t][c] for t in range(width)) for c in range(parts)]
+        for i in range(size)
+    ]
+    if generator.random() < 0.15:
+        rows[generator.randrange(size)][generator.randrange(parts)] += Fraction(1, 10**40)
+    return gc.GradientCode(rows + rows[: generator.choice([0, 0, 0, 1, size])])
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_the_theorem_agrees_with_the_walk(seed, at_any_size):
+    code = band_limited_code(random.Random(seed))
+    walked = gc.check(code, engine="plain")
+    assert facts_of(gc.check(code)) == facts_of(walked)
+    if code.workers <= 5:
+        assert facts_of(walked) == expected_facts(code)
+    # Counting would overwrite a wrong bound, so it is tested by itself.
+    if walked.stragglers is not None and len(found := spectra(code)) == 1 and found[0]:
+        [block] = split_into_blocks(table_of(code), Budget.unlimited())
+        assert walked.stragglers + 1 >= sum(
+            sorted(block.weights)[: len(block.groups) - found[0].enough + 1]
+        )
+
+
+def test_the_random_codes_reach_both_outcomes(at_any_size):
+    found = [s for seed in range(150) for s in spectra(band_limited_code(random.Random(seed))) if s]
+    assert 20 < sum(s.is_uniform for s in found) < len(found) - 20
+
+
+@pytest.mark.parametrize("workers", range(4, 11))
+def test_the_published_codes_agree_with_the_walk(workers, at_any_size):
+    for stragglers in range(1, workers - 1):
+        real = (workers + stragglers) % 2 == 1
+        for code in (
+            gc.cyclic_mds_code(workers, stragglers, real=real),
+            gc.reed_solomon_code(workers, stragglers, parts=workers + stragglers % 3),
+        ):
+            assert facts_of(gc.check(code)) == facts_of(gc.check(code, engine="plain"))
+
+
+def test_a_constant_inner_row_is_not_uniform(at_any_size):
+    code = gc.cyclic_mds_code(8, 5, real=True)
+    assert spectra(code) == [spectrum.Spectrum(3, shows_decoding=True, is_uniform=False)]
+    assert gc.check(code).minimal_sets[0] == (0, 4)
+
+
+def test_a_multiple_of_the_working_prime_is_still_uniform(at_any_size):
+    prime = next(modular.reductions(7)).prime
+    code = gc.GradientCode([[prime * x for x in row] for row in gc.circulant_code(7, 2).rows])
+    assert spectra(code) == [spectrum.Spectrum(5, shows_decoding=True, is_uniform=True)]
+
+
+@pytest.mark.parametrize("build", [gc.circulant_code, gc.cyclic_mds_code, gc.reed_solomon_code])
+def test_large_mds_codes_are_counted_with_no_walk(build):
+    result = gc.check(build(64, 26))
+    assert (result.verdict, result.stragglers, result.optimal) == ("holds", 26, True)
+    assert result.profile == tuple(math.comb(64, m) * (m >= 38) for m in range(65))
+    assert (result.engine, result.minimal_sets[1]) == (None, (*range(37), 38))
+
+
+@pytest.mark.parametrize(
+    "code", [gc.reed_solomon_code(40, 14), gc.cyclic_mds_code(101, 40, real=True)], ids=str
+)
+def test_the_tolerance_is_proved_where_the_counts_are_out_of_reach(code, monkeypatch):
+    monkeypatch.setattr("gcverify.codes.checking._SECONDS_AFTER_A_VERDICT", 0)
+    result = gc.check(code)
+    assert (result.verdict, result.stragglers, result.optimal) == ("holds", code.stragglers, True)
+    assert result.profile is None
+
+
+def test_one_straggler_too_many_is_refuted():
+    code = gc.cyclic_mds_code(36, 17)
+    found = gc.check(code, 18).counterexample
+    assert len(found.stragglers) == 18
+    assert_witness(code, {*range(36)} - {*found.stragglers}, found.witness)
+
+
+def test_a_large_mds_code_has_an_exact_delay():
+    delay = gc.evaluate_delay(gc.circulant_code(64, 20), "exp(1)")
+    assert delay.exact == sum(Fraction(1, waiting) for waiting in range(21, 65))
