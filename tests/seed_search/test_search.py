@@ -86,8 +86,9 @@ def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch):
 
 def test_no_time_still_gives_a_seed_or_is_undecided():
     assert_is_its_seed(gc.search_seed(13, 8, time_limit=0), 13, 8)
+    assert gc.search_seed(64, 37, time_limit=0).exact == 28
     with pytest.raises(gc.Undecided, match="too large to verify"):
-        gc.search_seed(64, 37, time_limit=0)
+        gc.search_seed(64, 37, real=True, time_limit=0)
 
 
 def test_the_command(cli):

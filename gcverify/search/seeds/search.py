@@ -33,6 +33,7 @@ MOST_WORKERS_CONFIRMED = 11
 _SECONDS_TO_SET_UP = 3.0
 _LARGEST_SECOND_CORE = 48
 _MOST_MINORS_AS_A_LAST_RESORT = 20_000_000
+_MOST_WORKERS_AS_A_LAST_RESORT = 160
 _ROUNDS_OF_POLISH = 6
 
 
@@ -226,8 +227,8 @@ class _SeedSearch:
 
     def result(self) -> SeedResult:
         a, b, objective = self._a, self._b, self._objective
-        if self._best is None and math.comb(self._core + 1, b) <= _MOST_MINORS_AS_A_LAST_RESORT:
-            self._offer(constructions.cyclic_code(self._core, b - 1), Budget.unlimited())
+        if self._best is None and (classical := _classical_core(self._core, b, self._real)):
+            self._offer(classical, Budget.unlimited())
         if self._best is None:
             raise Undecided(
                 f"no ({self._core}, {b}) core was found in time, "
@@ -282,6 +283,15 @@ class _SeedSearch:
             exact=exact,
             minimal_set_sizes=result.minimal_set_sizes,
         )
+
+
+def _classical_core(workers: int, load: int, real: bool) -> GradientCode | None:
+    """One whose decodable sets `check` can count within seconds."""
+    if math.comb(workers + 1, load) <= _MOST_MINORS_AS_A_LAST_RESORT:
+        return constructions.cyclic_code(workers, load - 1)
+    if not real and workers <= _MOST_WORKERS_AS_A_LAST_RESORT:
+        return constructions.cyclic_mds_code(workers, load - 1)
+    return None
 
 
 def _advance(proof: Exploration, units: float) -> Outcome:
