@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -86,12 +87,20 @@ def parse_table(
         return any(cell and is_value(cell.replace(",", ".")) for cell in row.cells)
 
     def is_units(row: Row) -> bool:
+        if delimiter != "|" and all(map(is_value, row.cells)):
+            return False  # In a trace, dashes alone are a round in which nobody replied.
         return all(_UNIT.fullmatch(cell) and not re.search("[0-9]", cell) for cell in row.cells)
 
     if len(rows) > 2:
         above = next((index for index, row in enumerate(rows) if has_value(row)), 0)
         rows = [r for i, r in enumerate(rows) if not (0 < i <= above and is_units(r))]
-    while len(rows) > 1 and _SUMMARY.fullmatch(rows[-1].cells[0].lower()):
+    # A label that repeats, such as a host named max, marks no summary.
+    labels = Counter(row.cells[0] for row in rows[1:])
+    while (
+        len(rows) > 1
+        and labels[last := rows[-1].cells[0]] == 1
+        and _SUMMARY.fullmatch(last.lower())
+    ):
         rows.pop()
 
     def is_title(row: Row) -> bool:

@@ -37,10 +37,17 @@ def test_matrices(saved, text, message):
         "round,gpu,seconds\n1,1,.5\n1,2,.6\n2,1,.7\n2,2,.8\n",
         "# round a b\n1.0e+00 .5 .6\n2.0e+00 .7 .8\n",
         "batch,a,b\n1,.5,.6\n2,.7,.8\n",
+        "host,round,seconds\nada,1,.5\nmax,1,.6\nada,2,.7\nmax,2,.8\n",
+        "| a | b |\n|-|-|\n| .5 | .6 |\n| .7 | .8 |\n",
     ],
 )
 def test_traces_that_are_read(saved, text):
     assert gc.read_trace(saved(text)).times.tolist() == [[0.5, 0.6], [0.7, 0.8]]
+
+
+def test_a_first_round_of_dashes_is_no_row_of_units(saved):
+    trace = gc.read_trace(saved("a,b\n-,-\n.5,.6\n.7,.8\n"))
+    assert trace.times.tolist() == [[np.inf, np.inf], [0.5, 0.6], [0.7, 0.8]]
 
 
 @pytest.mark.parametrize(
