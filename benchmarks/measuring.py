@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gcverify.compiled import core_count
+from gcverify.core.threads import core_count
 
 GCVERIFY = [sys.executable, "-m", "gcverify"]
 

@@ -9,18 +9,18 @@ import gcverify as gc
 from gcverify.formats.files import write_text
 from gcverify.formats.json_text import format_json
 from gcverify.formats.results import from_one
-from gcverify.publishing.order_cases import Case, all_cases
-from gcverify.publishing.stored_orders import FILE_NAME, KIND, VERSION
+from gcverify.reports.order_cases import Case, all_cases
+from gcverify.reports.stored_orders import FILE_NAME, KIND, VERSION
 
-STORE = Path(__file__).parent.parent / "gcverify" / "publishing" / FILE_NAME
+STORE = Path(__file__).parent.parent / "gcverify" / "reports" / FILE_NAME
 SEED = 1
 WORK_FOR_A_PROOF = 20
 WORK_WITHOUT_HOPE_OF_PROOF = 3
-MOST_PLACES_FOR_A_PROOF = 18
+MAX_PLACES_FOR_A_PROOF = 18
 
 
 def solve(case: Case) -> dict[str, object]:
-    is_provable = case.workers * case.load <= MOST_PLACES_FOR_A_PROOF
+    is_provable = case.workers * case.load <= MAX_PLACES_FOR_A_PROOF
     work = WORK_FOR_A_PROOF if is_provable else WORK_WITHOUT_HOPE_OF_PROOF
     result = gc.search_order(
         case.workers, case.load, case.model, target=case.target, seed=SEED, work=work

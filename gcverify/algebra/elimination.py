@@ -7,7 +7,7 @@ back only at the end, keeps them so: the work on a cyclic code grows as n·s², 
 from collections.abc import Iterable, Sequence
 
 from gcverify.algebra.field import ONE, ZERO, Element, Field, SparseRow
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
 
 
 def scaled(field: Field, row: SparseRow, factor: Element) -> SparseRow:

@@ -9,8 +9,8 @@ from functools import lru_cache
 from flint import fmpq, fmpq_poly, fmpz_poly
 
 from gcverify.algebra.lifting import lifted_inverse
-from gcverify.budget import Budget
-from gcverify.errors import InputError
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError
 
 MAX_ORDER = 10_000
 # FLINT's extended gcd cannot be interrupted; up to this degree × bits it takes milliseconds.

@@ -6,7 +6,7 @@ from flint import fmpq, fmpq_poly, fmpz
 
 from gcverify.algebra.field import MAX_ORDER, cyclotomic_field, require_order
 from gcverify.algebra.number import Cyclotomic, wrap
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 
 IMAGINARY_UNIT = Cyclotomic.root_of_unity(4)
 

@@ -17,8 +17,8 @@ from flint import fmpq, fmpq_poly, fmpz
 from gcverify.algebra import functions
 from gcverify.algebra.field import MAX_ORDER, cyclotomic_field, height_bits, size_bits
 from gcverify.algebra.number import Cyclotomic, as_fraction, unwrap, wrap
-from gcverify.budget import Budget
-from gcverify.errors import InputError, Undecided, quoted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, Undecided, quoted
 
 MAX_DIGITS = 100_000
 MAX_NESTING = 100

@@ -7,8 +7,8 @@ also returns to Python between steps, so time limits and Ctrl-C work.
 
 from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
-from gcverify.budget import Budget
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 
 MAX_INVERSE_BITS = 1 << 26
 

@@ -10,8 +10,8 @@ from typing import TypeAlias
 from flint import acb, acb_poly, ctx, fmpq, fmpq_poly, fmpz
 
 from gcverify.algebra.field import Element, Field, cyclotomic_field, height_bits
-from gcverify.budget import Budget
-from gcverify.errors import InputError, quoted, require_integer
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted, require_integer
 
 Operand: TypeAlias = "Cyclotomic | int | Fraction"
 

@@ -3,11 +3,11 @@
 import math
 
 from gcverify.atlas.entries import LARGEST_SEED, atlas_entry
-from gcverify.budget import ProgressCallback
 from gcverify.codes import constructions
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import beside_blocks, repeat_code
-from gcverify.errors import InputError
+from gcverify.core.budget import ProgressCallback
+from gcverify.core.errors import InputError
 
 LARGEST_CLASSICAL_CORE = 128
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from importlib import resources
 
 from gcverify.codes.code import GradientCode
-from gcverify.errors import require_integer
+from gcverify.core.errors import require_integer
 
 LARGEST_SEED = 24
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from math import inf
 from pathlib import Path
 
-from gcverify.budget import Budget, Progress, ProgressCallback
 from gcverify.campaigns.cluster import ClusterPool
 from gcverify.campaigns.jobs import Cell, Job
 from gcverify.campaigns.journal import Journal, sole_use_of
@@ -19,8 +18,9 @@ from gcverify.campaigns.recipe import Recipe, read_recipe
 from gcverify.campaigns.result import CampaignResult
 from gcverify.campaigns.seed_store import SeedStore
 from gcverify.campaigns.worker import request_for
-from gcverify.compiled import core_count
-from gcverify.errors import InputError, Interrupted, Undecided, quoted, require_integer
+from gcverify.core.budget import Budget, Progress, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
+from gcverify.core.threads import core_count
 from gcverify.formats.files import FilePath, naming
 
 MAX_PROCESSES = 1_024

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gcverify.campaigns.pools import Pending
 from gcverify.campaigns.worker import answer
-from gcverify.errors import InputError, Undecided, quoted
+from gcverify.core.errors import InputError, Undecided, quoted
 
 _SECONDS_TO_CONNECT = 10.0
 _SECONDS_TO_CLOSE = 2.0

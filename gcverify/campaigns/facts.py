@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 
 def facts_under(document: object, key: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.files import naming, read_bytes, write_text
 from gcverify.formats.json_text import format_json, parse_json, require_format
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
-from gcverify.budget import Budget
 from gcverify.campaigns.facts import bound_facts, facts_under, run_name
 from gcverify.campaigns.jobs import OrderCase
 from gcverify.campaigns.result import KeptFile
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
 from gcverify.delay.model import Trace, resolve_model
 from gcverify.delay.result import Delay
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError, quoted
 from gcverify.formats.files import naming, read_bytes, write_text
 from gcverify.formats.json_text import format_json, parse_json
 from gcverify.formats.order_file import KIND, VERSION, order_from_document

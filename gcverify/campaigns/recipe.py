@@ -13,15 +13,15 @@ from typing import Any
 
 from gcverify.atlas.entries import LARGEST_SEED
 from gcverify.campaigns.jobs import Cell, Job, OrderCase
+from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Trace, require_workers, resolve_model
-from gcverify.errors import InputError, quoted, require_integer
 from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
 from gcverify.formats.json_text import require_format
 from gcverify.formats.model_file import read_model
 from gcverify.formats.strict_keys import require_keys
 from gcverify.formats.tables import decode_text
 from gcverify.search.orders.problem import valid_problem
-from gcverify.search.seeds.search import MAX_SEED_WORKERS, MOST_WORKERS_CONFIRMED
+from gcverify.search.seeds.search import MAX_SEED_WORKERS, MAX_WORKERS_CONFIRMED
 
 KIND = "search-recipe"
 VERSION = 1
@@ -181,8 +181,8 @@ def _cells(table: dict[str, Any]) -> list[Cell]:
     cells = [Cell(a, b) for a, b in pairs if low <= a <= high and (a < 2 * b or not only_cores)]
     if not cells:
         raise InputError('no cell is left by its "sizes", "cells" and "cores"')
-    if _flag(table, "confirm") and max(cell.a for cell in cells) > MOST_WORKERS_CONFIRMED:
-        raise InputError(f'"confirm" needs every a to be at most {MOST_WORKERS_CONFIRMED}')
+    if _flag(table, "confirm") and max(cell.a for cell in cells) > MAX_WORKERS_CONFIRMED:
+        raise InputError(f'"confirm" needs every a to be at most {MAX_WORKERS_CONFIRMED}')
     return cells
 
 

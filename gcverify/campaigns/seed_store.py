@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from gcverify.atlas.entries import file_name
-from gcverify.budget import Budget
 from gcverify.campaigns.facts import bound_facts, facts_under, run_name
 from gcverify.campaigns.jobs import Cell, Job
 from gcverify.campaigns.result import KeptFile
 from gcverify.codes.checking import check
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import beside_blocks
-from gcverify.errors import InputError, Undecided, quoted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, Undecided, quoted
 from gcverify.formats.code_file import KIND, VERSION, code_from_document, written_rows
 from gcverify.formats.files import naming, read_bytes, write_text
 from gcverify.formats.json_text import format_json, parse_json

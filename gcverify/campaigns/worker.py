@@ -10,13 +10,13 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from gcverify.budget import Progress, ProgressCallback
 from gcverify.campaigns.jobs import Cell, Job
 from gcverify.campaigns.order_store import OrderClaim, order_file_text
 from gcverify.campaigns.pools import STOP
 from gcverify.campaigns.seed_store import Bound, Seed, seed_file_text
+from gcverify.core.budget import Progress, ProgressCallback
+from gcverify.core.errors import InputError, Undecided, until_interrupted
 from gcverify.delay.model import Trace
-from gcverify.errors import InputError, Undecided, until_interrupted
 from gcverify.search.orders.search import search_order
 from gcverify.search.seeds.search import search_seed
 

@@ -2,7 +2,7 @@
 
 KIND = "gradient-code-certificate"
 VERSION = 1
-MOST_SETS_SPELLED_OUT = 1_000
+MAX_SETS_SPELLED_OUT = 1_000
 STATEMENT_KEYS = (
     "workers",
     "parts",

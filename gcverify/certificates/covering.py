@@ -6,8 +6,8 @@ There is no algebra here. Sets of groups are bit masks, and so are collections o
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gcverify.bitsets import mask_of, positions_in
-from gcverify.budget import Budget
+from gcverify.core.bitsets import mask_of, positions_in
+from gcverify.core.budget import Budget
 
 
 class Family:

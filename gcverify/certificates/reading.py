@@ -5,10 +5,10 @@ from typing import Any
 
 from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic
-from gcverify.budget import Budget
 from gcverify.certificates import KIND, STATEMENT_KEYS, VERSION
 from gcverify.codes.code import GradientCode, parse_code
-from gcverify.errors import InputError, quoted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.json_text import parse_json, require_format
 
 

@@ -12,12 +12,12 @@ from flint import fmpz_poly
 
 from gcverify.algebra.field import ONE, ZERO, Element
 from gcverify.algebra.number import unwrap
-from gcverify.bitsets import mask_of, positions_in
-from gcverify.budget import Budget
-from gcverify.certificates import MOST_SETS_SPELLED_OUT
+from gcverify.certificates import MAX_SETS_SPELLED_OUT
 from gcverify.certificates.covering import Family, Uncovered, decodable_intervals
 from gcverify.certificates.reading import BlockEvidence, Certificate, Witnessed
 from gcverify.codes.code import table_of
+from gcverify.core.bitsets import mask_of, positions_in
+from gcverify.core.budget import Budget
 
 _ONE_WORKER = fmpz_poly([1, 1])  # In a polynomial, the coefficient of x^m counts sets of size m.
 
@@ -203,9 +203,7 @@ class Verifier:
             "expected_replies": str(replies) if fewest_fatal else None,
             "minimal_set_count": minimal_count,
             "minimal_set_sizes": [int(minimal[size]) for size in range(workers + 1)],
-            "minimal_sets": _spelled_out(blocks)
-            if minimal_count <= MOST_SETS_SPELLED_OUT
-            else None,
+            "minimal_sets": _spelled_out(blocks) if minimal_count <= MAX_SETS_SPELLED_OUT else None,
         }
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.certificates.reading import parse_certificate
 from gcverify.certificates.steps import StepFailed, Verifier
 from gcverify.codes.code import GradientCode, precision_of
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import Undecided
 from gcverify.formats.files import FilePath, naming, read_bytes
 
 

@@ -6,8 +6,7 @@ from gcverify.algebra.elimination import scaled
 from gcverify.algebra.field import ZERO, Element, SparseRow
 from gcverify.algebra.grammar import MAX_DIGITS
 from gcverify.algebra.number import unwrap
-from gcverify.budget import Budget, ProgressCallback
-from gcverify.certificates import KIND, MOST_SETS_SPELLED_OUT, STATEMENT_KEYS, VERSION
+from gcverify.certificates import KIND, MAX_SETS_SPELLED_OUT, STATEMENT_KEYS, VERSION
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block
 from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
@@ -15,7 +14,8 @@ from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.checking import require_exact, run_analysis
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.decoding import find_witness
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import Undecided
 from gcverify.formats.code_file import written_entry, written_rows
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json
@@ -39,13 +39,13 @@ def write_certificate(
     """
     budget = Budget(time_limit, progress)
     require_exact(code, budget)
-    analysis = Analysis(table_of(code), MOST_SETS_SPELLED_OUT, budget, None)
+    analysis = Analysis(table_of(code), MAX_SETS_SPELLED_OUT, budget, None)
     result = run_analysis(code, None, analysis, budget)
     if result.reason is not None or result.minimal_set_count is None:
         raise Undecided(result.reason)
     reported = check_document(result)
     statement = {key: reported[key] for key in STATEMENT_KEYS}
-    if result.minimal_set_count > MOST_SETS_SPELLED_OUT:
+    if result.minimal_set_count > MAX_SETS_SPELLED_OUT:
         statement["minimal_sets"] = None
     budget.stage = "finding the certificate's witnesses"
     writer = _WitnessWriter(code.field_order)

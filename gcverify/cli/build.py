@@ -17,9 +17,9 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import Limits, shared_limits
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.files import display_name, write_text
-from gcverify.reporting.summary import markdown
+from gcverify.render.summary import markdown
 
 if TYPE_CHECKING:
     from gcverify import GradientCode, TaskOrder
@@ -223,8 +223,8 @@ def _write(
 ) -> None:
     from gcverify.formats.code_file import code_text
     from gcverify.formats.order_file import order_text
-    from gcverify.reporting.codes import built_code_summary
-    from gcverify.reporting.orders import built_order_summary
+    from gcverify.render.codes import built_code_summary
+    from gcverify.render.orders import built_order_summary
 
     name = display_name(output or "standard output")
     if isinstance(scheme, gcverify.TaskOrder):

@@ -16,15 +16,15 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import Limits, shared_limits
-from gcverify.errors import InputError, Undecided, until_interrupted
+from gcverify.core.errors import InputError, Undecided, until_interrupted
 from gcverify.formats.files import display_name, naming
-from gcverify.reporting.summary import Summary
+from gcverify.render.summary import Summary
 
 if TYPE_CHECKING:
     from gcverify.codes.checking import CheckResult
     from gcverify.codes.code import GradientCode
 
-_MOST_SETS_MEASURED_UNASKED = 100_000
+_MAX_SETS_MEASURED_UNASKED = 100_000
 
 
 @click.command()
@@ -89,8 +89,8 @@ def check(
     from gcverify.formats.schemes import read_scheme
     from gcverify.orders.checking import check_order
     from gcverify.orders.order import TaskOrder, with_target
-    from gcverify.reporting.codes import check_summary
-    from gcverify.reporting.orders import order_summary
+    from gcverify.render.codes import check_summary
+    from gcverify.render.orders import order_summary
 
     require_outputs([certificate, report], [file])
     with shared_limits(time_limit) as limits:
@@ -126,7 +126,7 @@ def check(
                 # A float matrix's owner will run it in floats, so that is answered unasked.
                 unasked = (
                     result.arithmetic == "numerical"
-                    and 0 < (result.minimal_set_count or 0) <= _MOST_SETS_MEASURED_UNASKED
+                    and 0 < (result.minimal_set_count or 0) <= _MAX_SETS_MEASURED_UNASKED
                 )
                 wanted = {"amplification": amplification or unasked, "approximation": approximate}
                 interrupted = _add_rounding(scheme, wanted, seed, limits, summary, document)
@@ -165,7 +165,7 @@ def _add_rounding(
 ) -> bool:
     """Adds the `wanted` measures, or why they are missing. Returns whether Ctrl-C was pressed."""
     from gcverify.formats.results import from_one
-    from gcverify.reporting.floats import amplification_facts, loss_listing
+    from gcverify.render.floats import amplification_facts, loss_listing
 
     for key in (key for key, is_wanted in wanted.items() if is_wanted):
         document[key] = None

@@ -5,7 +5,7 @@ import click
 from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
 from gcverify.cli.progress import progress_display
 from gcverify.formats.files import display_name
-from gcverify.reporting.summary import Summary, counted
+from gcverify.render.summary import Summary, counted
 
 
 @click.command("list")

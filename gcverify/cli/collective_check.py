@@ -14,7 +14,7 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import shared_limits
-from gcverify.errors import InputError, quoted, until_interrupted
+from gcverify.core.errors import InputError, quoted, until_interrupted
 from gcverify.formats.files import STANDARD_INPUT, display_name
 
 
@@ -52,7 +52,7 @@ def check(
     from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
     from gcverify.formats.collective_results import range_document, schedule_document
     from gcverify.formats.schedule_file import read_schedule
-    from gcverify.reporting.collective_reports import collective_summary
+    from gcverify.render.collective_reports import collective_summary
 
     built_in = find_algorithm(target) is not None
     require_outputs([report], [] if built_in else [target])

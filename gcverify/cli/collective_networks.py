@@ -11,7 +11,7 @@ from gcverify.cli.collective_options import (
 from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
 from gcverify.cli.progress import progress_display, shared_limits
 from gcverify.formats.files import display_name, naming
-from gcverify.reporting.plots import plot_format
+from gcverify.render.plots import plot_format
 
 
 @click.command()
@@ -47,7 +47,7 @@ def fit(
     from gcverify.formats.collective_results import fit_document
     from gcverify.formats.network_file import write_network
     from gcverify.formats.timings_file import read_timings
-    from gcverify.reporting.networks import assumption, fit_summary, plot_network_fit
+    from gcverify.render.networks import assumption, fit_summary, plot_network_fit
 
     require_outputs([output, plot, report], [file])
     if plot is not None:
@@ -92,7 +92,7 @@ def best(
     """
     from gcverify.collectives.ranking import rank_collective
     from gcverify.formats.collective_results import ranking_document
-    from gcverify.reporting.networks import plot_ranking, ranking_summary
+    from gcverify.render.networks import plot_ranking, ranking_summary
 
     require_outputs([plot, report], [network_file])
     if plot is not None:

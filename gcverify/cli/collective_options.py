@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gcverify.cli.output import Command
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from gcverify.collectives.network import Network

@@ -12,7 +12,7 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import shared_limits
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import display_name, naming
 
 
@@ -42,7 +42,7 @@ def decode(
     from gcverify.codes import decoding
     from gcverify.formats.results import decoding_document
     from gcverify.formats.schemes import read_code
-    from gcverify.reporting.codes import decoding_summary
+    from gcverify.render.codes import decoding_summary
 
     require_outputs([report], [file])
     with shared_limits(time_limit) as limits:

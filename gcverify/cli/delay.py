@@ -16,9 +16,9 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import Limits, shared_limits
-from gcverify.errors import InputError, Undecided, until_interrupted
+from gcverify.core.errors import InputError, Undecided, until_interrupted
 from gcverify.formats.files import display_name, naming
-from gcverify.reporting.plots import plot_format
+from gcverify.render.plots import plot_format
 
 if TYPE_CHECKING:
     from gcverify import Delay, GradientCode, TaskOrder
@@ -103,7 +103,7 @@ def delay(
     """
     from gcverify.formats.results import delay_document
     from gcverify.formats.schemes import read_scheme
-    from gcverify.reporting.delays import delay_summary, sweep_listing
+    from gcverify.render.delays import delay_summary, sweep_listing
 
     require_outputs([plot, report], [*files, model])
     if plot is not None:

@@ -14,7 +14,7 @@ from gcverify.cli.output import (
 )
 from gcverify.cli.progress import shared_limits
 from gcverify.formats.files import display_name
-from gcverify.reporting.summary import Summary
+from gcverify.render.summary import Summary
 
 
 @click.command()

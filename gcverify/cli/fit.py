@@ -12,7 +12,7 @@ from gcverify.cli.output import (
 )
 from gcverify.cli.progress import shared_limits
 from gcverify.formats.files import display_name, naming
-from gcverify.reporting.plots import plot_format
+from gcverify.render.plots import plot_format
 
 
 @click.command()
@@ -51,7 +51,7 @@ def fit(
     An empty cell is a worker that never replied.
     """
     from gcverify.formats.model_file import fit_fields
-    from gcverify.reporting.fits import fit_summary
+    from gcverify.render.fits import fit_summary
 
     require_outputs([output, plot, report], [trace])
     if plot is not None:

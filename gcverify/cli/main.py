@@ -18,7 +18,7 @@ from gcverify.cli.repair import repair
 from gcverify.cli.report import report
 from gcverify.cli.search import search
 from gcverify.cli.verify import verify
-from gcverify.errors import InputError, Undecided
+from gcverify.core.errors import InputError, Undecided
 
 
 class _Commands(click.Group):

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import click
 
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.files import STANDARD_INPUT, display_name, require_writable, write_text
-from gcverify.reporting.summary import Summary, markdown, terminal_body
+from gcverify.render.summary import Summary, markdown, terminal_body
 
 STATUS_OF_VERDICT = {
     "holds": 0,

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from gcverify.budget import Budget
 from gcverify.cli.collective_options import (
     bytes_option,
     chosen_network,
@@ -15,9 +14,10 @@ from gcverify.cli.delay import load_model, model_option
 from gcverify.cli.output import deliver, require_outputs
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
-from gcverify.errors import until_interrupted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import until_interrupted
 from gcverify.formats.files import display_name
-from gcverify.reporting.plots import plot_format
+from gcverify.render.plots import plot_format
 
 
 @click.command()
@@ -80,7 +80,7 @@ def plan(
     from gcverify.formats.plan_results import plan_document
     from gcverify.orders.order import TaskOrder
     from gcverify.planning.planner import plan_iteration
-    from gcverify.reporting.plans import plan_summary, plot_plan
+    from gcverify.render.plans import plan_summary, plot_plan
 
     with progress_display() as progress:
         result, interrupted = until_interrupted(

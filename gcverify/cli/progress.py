@@ -8,7 +8,7 @@ from typing import TypedDict
 
 import click
 
-from gcverify.budget import Budget, Progress, ProgressCallback
+from gcverify.core.budget import Budget, Progress, ProgressCallback
 
 _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 10.0

@@ -39,7 +39,7 @@ def repair(
     report: str | None,
 ) -> None:
     """Turn a floating-point code into a nearby exact one, and prove it."""
-    from gcverify.reporting.floats import repair_summary
+    from gcverify.render.floats import repair_summary
 
     require_outputs([output, report], [file])
     with shared_limits(time_limit) as limits:

@@ -7,7 +7,7 @@ import click
 from gcverify.cli.output import deliver, output_options, require_outputs, time_limit_option
 from gcverify.cli.progress import progress_display
 from gcverify.formats.files import display_name
-from gcverify.reporting.summary import Summary, counted
+from gcverify.render.summary import Summary, counted
 
 
 @click.command()
@@ -20,8 +20,8 @@ def report(out: str, time_limit: float | None, as_json: bool, report: str | None
     Earlier reports in DIR are replaced, and other files are left alone. If time runs out, nothing
     is written.
     """
-    from gcverify.publishing.claims.page import verdict_counts
-    from gcverify.publishing.generation import generate_reports
+    from gcverify.reports.claims.page import verdict_counts
+    from gcverify.reports.generation import generate_reports
 
     require_outputs([report])
     with progress_display() as progress:

@@ -4,12 +4,12 @@ import re
 
 import click
 
-from gcverify.budget import Budget
 from gcverify.cli.delay import load_model, model_option
 from gcverify.cli.output import deliver, require_outputs
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
-from gcverify.errors import InputError, quoted, until_interrupted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted, until_interrupted
 from gcverify.formats.files import display_name
 
 _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
@@ -69,7 +69,7 @@ def order(
     from gcverify.formats.order_file import write_order
     from gcverify.formats.order_search import order_search_document
     from gcverify.formats.schemes import read_order
-    from gcverify.reporting.order_search import order_search_summary
+    from gcverify.render.order_search import order_search_summary
     from gcverify.search.orders.search import DEFAULT_SECONDS, search_order
 
     held = None if placement is None else read_order(placement)

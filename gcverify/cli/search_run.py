@@ -6,7 +6,7 @@ import click
 
 from gcverify.cli.output import deliver, output_options, require_outputs
 from gcverify.cli.progress import progress_display
-from gcverify.errors import until_interrupted
+from gcverify.core.errors import until_interrupted
 from gcverify.formats.files import display_name
 
 
@@ -40,7 +40,7 @@ def run(
     require_outputs([report], [recipe])
 
     from gcverify.campaigns.campaign import run_campaign
-    from gcverify.reporting.campaigns import campaign_document, campaign_summary
+    from gcverify.render.campaigns import campaign_document, campaign_summary
 
     with progress_display() as progress:
         result, interrupted = until_interrupted(

@@ -9,7 +9,7 @@ from gcverify.cli.delay import load_model
 from gcverify.cli.output import deliver, require_outputs
 from gcverify.cli.progress import progress_display
 from gcverify.cli.search_options import search_options
-from gcverify.errors import until_interrupted
+from gcverify.core.errors import until_interrupted
 from gcverify.formats.files import display_name
 
 
@@ -38,7 +38,7 @@ def search_seed(
 ) -> None:
     """Find the a x a seed of load b that needs the fewest replies, with a lower bound."""
     from gcverify.formats.seed_results import seed_document
-    from gcverify.reporting.seeds import seed_summary
+    from gcverify.render.seeds import seed_summary
 
     require_outputs([output, report], [model])
     times = None if model is None else load_model(model)

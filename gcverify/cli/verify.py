@@ -2,7 +2,6 @@
 
 import click
 
-from gcverify.budget import Budget
 from gcverify.cli.output import (
     deliver,
     matrix_options,
@@ -11,6 +10,7 @@ from gcverify.cli.output import (
     time_limit_option,
 )
 from gcverify.cli.progress import shared_limits
+from gcverify.core.budget import Budget
 from gcverify.formats.files import display_name, naming
 
 
@@ -37,7 +37,7 @@ def verify(
     from gcverify.certificates.verification import verify_certificate
     from gcverify.codes.code import precision_of
     from gcverify.formats.schemes import read_code
-    from gcverify.reporting.codes import verification_summary
+    from gcverify.render.codes import verification_summary
 
     require_outputs([report], [certificate, code_file])
     with shared_limits(time_limit) as limits:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.analysis.analysis import Analysis, Engine
 from gcverify.codes.code import (
     GradientCode,
@@ -26,10 +25,11 @@ from gcverify.codes.decoding import (
     rounding_shows,
 )
 from gcverify.codes.evidence import Margin, Sample
-from gcverify.errors import InputError, Interrupted, Undecided, quoted, require_integer
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
 
 DEFAULT_MAX_SETS = 1_000
-MOST_LISTED_SETS = 10_000_000
+MAX_LISTED_SETS = 10_000_000
 NOT_CERTIFIABLE = (
     "the matrix is rounded, and a certificate is about an exact one; use `repair` to get one, "
     "or --exact to take the decimals as they stand"
@@ -37,7 +37,7 @@ NOT_CERTIFIABLE = (
 _SECONDS_AFTER_A_VERDICT = 30.0
 _SECONDS_FOR_A_LATE_WITNESS = 1.0
 _SECONDS_FOR_A_HINT = 1.0
-_MOST_ENTRIES_FOR_A_HINT = 10_000
+_MAX_ENTRIES_FOR_A_HINT = 10_000
 _ENTRIES_ALWAYS_COMPARED = 150
 
 
@@ -126,7 +126,7 @@ def check(
     code = with_reading(code, exact, tolerance)
     seed = require_integer("the seed", seed, 0, 2**64 - 1)
     claim = code.stragglers if stragglers is None else valid_claim(stragglers, code.workers)
-    max_sets = require_integer("the number of sets to list", max_sets, 0, MOST_LISTED_SETS)
+    max_sets = require_integer("the number of sets to list", max_sets, 0, MAX_LISTED_SETS)
     if engine not in (None, "plain", "compiled"):
         raise InputError(f"the engine must be 'plain' or 'compiled', not {quoted(engine)}")
     budget = Budget(time_limit, progress)
@@ -198,7 +198,7 @@ def require_exact(code: GradientCode, budget: Budget) -> None:
 def transpose_would_pass(result: CheckResult) -> bool:
     """Whether a refuted matrix is quickly seen to pass with its columns as the workers."""
     code, claim = result.code, result.claimed_stragglers or 0
-    if result.verdict != "refuted" or code.workers * code.parts > _MOST_ENTRIES_FOR_A_HINT:
+    if result.verdict != "refuted" or code.workers * code.parts > _MAX_ENTRIES_FOR_A_HINT:
         return False
     if claim >= min(len(parts) for parts in code.assignment):
         return False

@@ -24,9 +24,9 @@ from gcverify.algebra.field import (
 )
 from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic, unwrap, wrap
-from gcverify.budget import Budget
 from gcverify.codes.precision import Precision, noise_level, saved_precision, valid_tolerance
-from gcverify.errors import InputError, quoted, require_integer
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted, require_integer
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -15,7 +15,7 @@ from gcverify.codes.code import (
     with_precision,
 )
 from gcverify.codes.precision import coarsest
-from gcverify.errors import InputError, require_integer
+from gcverify.core.errors import InputError, require_integer
 
 
 def repeat_code(code: GradientCode, copies: int, *, widen: int = 1) -> GradientCode:

@@ -7,13 +7,13 @@ from flint import fmpq_poly, fmpz_mat
 
 from gcverify.algebra.field import ONE, ZERO, cyclotomic_field
 from gcverify.algebra.number import Cyclotomic, wrap
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.checking import check
 from gcverify.codes.code import MAX_SIDE, Entry, GradientCode, require_shape
-from gcverify.errors import InputError, require_integer
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, require_integer
 
-MOST_MINORS_VERIFIED = 200_000_000
-_MOST_DIGITS = 100_000_000
+MAX_MINORS_VERIFIED = 200_000_000
+_MAX_DIGITS = 100_000_000
 _UNVERIFIED_RISK_BITS = 64
 
 
@@ -75,7 +75,7 @@ def cyclic_code(
 
 
 def cyclic_code_is_verified(workers: int, stragglers: int) -> bool:
-    return math.comb(workers + 1, stragglers + 1) <= MOST_MINORS_VERIFIED
+    return math.comb(workers + 1, stragglers + 1) <= MAX_MINORS_VERIFIED
 
 
 def cyclic_mds_code(
@@ -190,10 +190,10 @@ def valid_sizes(workers: int, stragglers: int, parts: int | None) -> tuple[int, 
 
 
 def _require_digits(estimate: int) -> None:
-    if estimate > _MOST_DIGITS:
+    if estimate > _MAX_DIGITS:
         raise InputError(
             f"this code's exact entries would take about {estimate:,} digits, past the limit of "
-            f"{_MOST_DIGITS:,}; repeat a smaller code instead"
+            f"{_MAX_DIGITS:,}; repeat a smaller code instead"
         )
 
 

@@ -8,11 +8,11 @@ from typing import Literal
 from gcverify.algebra.elimination import all_ones, solve, transposed
 from gcverify.algebra.field import ONE, SparseRow
 from gcverify.algebra.number import Cyclotomic
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.code import GradientCode, Table, noise_of, precision_of, table_of, with_reading
 from gcverify.codes.evidence import Approximation, Margin
 from gcverify.codes.residues import Residues
-from gcverify.errors import InputError, Undecided, require_integer
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Undecided, require_integer
 
 Verdict = Literal["holds", "refuted", "undecided"]
 Numbers = tuple[Cyclotomic, ...] | tuple[complex, ...]
@@ -21,7 +21,7 @@ Numbers = tuple[Cyclotomic, ...] | tuple[complex, ...]
 SECONDS_TO_COMPARE = 5.0
 """How long the exact reading may take, once a numerical answer is in hand."""
 _COARSE_TOLERANCE = 1e-3
-_MOST_WORK_TO_APPROXIMATE = 2_000_000_000
+_MAX_WORK_TO_APPROXIMATE = 2_000_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,7 @@ def decode(
             verdict="undecided", replied=workers, reason=str(stop), arithmetic=arithmetic
         )
     work = len(workers) * code.parts * min(len(workers), code.parts)
-    if result.verdict != "holds" and work <= _MOST_WORK_TO_APPROXIMATE:
+    if result.verdict != "holds" and work <= _MAX_WORK_TO_APPROXIMATE:
         from gcverify.codes.numerical.decoding import approximate
         from gcverify.codes.numerical.image import image_of
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 LOWEST_TOLERANCE = 1e-15
 HIGHEST_TOLERANCE = 0.05

@@ -13,14 +13,14 @@ from scipy import linalg
 from gcverify.algebra.elimination import solve
 from gcverify.algebra.field import ONE, ZERO, Element, SparseRow, cyclotomic_field
 from gcverify.algebra.number import Cyclotomic, wrap
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.checking import CheckResult, check
 from gcverify.codes.code import GradientCode, noise_of, precision_of, table_of, with_precision
 from gcverify.codes.decoding import Verdict
 from gcverify.codes.numerical.analysis import block_image
 from gcverify.codes.numerical.image import Array, Image, image_of
-from gcverify.errors import Interrupted, Undecided
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import Interrupted, Undecided
 
 Method = Literal["unchanged", "recognised", "solved"]
 _Rows = list[list[Cyclotomic]]

@@ -5,15 +5,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gcverify.bitsets import mask_of, positions_in
-from gcverify.budget import Budget
 from gcverify.codes.code import GradientCode, precision_of, table_of
 from gcverify.codes.decoding import find_coefficients
 from gcverify.codes.numerical.decoding import rule_on
 from gcverify.codes.numerical.image import Array, Image, image_of
 from gcverify.codes.numerical.judging import Judge
 from gcverify.codes.residues import Residues
-from gcverify.errors import InputError, require_integer
+from gcverify.core.bitsets import mask_of, positions_in
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, require_integer
 
 _SETS_REMEMBERED = 8_192
 _TRUSTED_RESIDUAL = 1e-11

@@ -4,13 +4,13 @@ import difflib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from gcverify.budget import Budget
 from gcverify.collectives.algorithms import exchanges, rings, trees
 from gcverify.collectives.cost import CollectiveCost, cost_of_rounds
 from gcverify.collectives.goals import bare_name, collective_named, valid_ranks
 from gcverify.collectives.rounds import Round
 from gcverify.collectives.schedule import Schedule, filled
-from gcverify.errors import InputError, quoted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
 
 
 def _whole(ranks: int) -> int:

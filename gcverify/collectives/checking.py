@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.collectives import polynomials
 from gcverify.collectives.catalogue import algorithm_named, builtin_schedule
 from gcverify.collectives.cost import (
@@ -22,7 +21,8 @@ from gcverify.collectives.msccl.checking import check_program
 from gcverify.collectives.msccl.program import MscclProgram
 from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
 from gcverify.collectives.schedule import Schedule, packed_rounds
-from gcverify.errors import InputError, Interrupted, Undecided, quoted
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, Undecided, quoted
 
 _ALWAYS_WITHIN_LIMITS = 1_024  # Ranks, for every built-in schedule.
 

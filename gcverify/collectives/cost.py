@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from gcverify.budget import Budget
 from gcverify.collectives.goals import REDUCING
 from gcverify.collectives.rounds import Round
+from gcverify.core.budget import Budget
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.budget import Budget
 from gcverify.collectives.faults import ScheduleFault, bad_addition, bad_ending
 from gcverify.collectives.goals import Sum
 from gcverify.collectives.rounds import Round
 from gcverify.collectives.schedule import Schedule, goal_of, packed_rounds
+from gcverify.core.budget import Budget
 
 # A label is the chunk of a Sum, or _UNDEFINED, or _SPOILED minus the number of the spoiling move.
 _UNDEFINED = -1

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gcverify.bitsets import positions_in
 from gcverify.collectives.cost import CollectiveCost
 from gcverify.collectives.goals import Sum
+from gcverify.core.bitsets import positions_in
 
 _RANKS_SHOWN = 8
 

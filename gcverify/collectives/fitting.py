@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.collectives.catalogue import algorithm_named
 from gcverify.collectives.goals import collective_named, valid_ranks
 from gcverify.collectives.network import Network, require_amount
-from gcverify.errors import InputError
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError
 
 POINT_TO_POINT = "point-to-point"
 MAX_TIMINGS = 100_000

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from gcverify.collectives import polynomials
 from gcverify.collectives.polynomials import Polynomial
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 MAX_LENGTH = 2_000
 MAX_NESTING = 50

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gcverify.errors import InputError, quoted, require_integer
+from gcverify.core.errors import InputError, quoted, require_integer
 
 MAX_RANKS = 4_096
 

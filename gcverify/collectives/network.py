@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 # Far outside any real figure, and near enough that products and quotients stay finite floats.
 SMALLEST_AMOUNT, LARGEST_AMOUNT = 1e-50, 1e50

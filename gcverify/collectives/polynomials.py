@@ -12,7 +12,7 @@ from fractions import Fraction
 from flint import arb, fmpq
 
 from gcverify.collectives.cost import CollectiveCost
-from gcverify.errors import InputError, Undecided
+from gcverify.core.errors import InputError, Undecided
 
 VARIABLES = ("alpha", "n", "beta", "gamma")
 MAX_TERMS = 64

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.collectives.catalogue import algorithm_named, builtin_schedule_names
 from gcverify.collectives.cost import CollectiveCost, lower_bounds
 from gcverify.collectives.goals import collective_named, valid_ranks
 from gcverify.collectives.network import Network, as_written, require_amount
-from gcverify.errors import InputError, quoted
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, quoted
 
 
 @dataclass(frozen=True)

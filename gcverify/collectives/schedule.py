@@ -9,7 +9,7 @@ import numpy as np
 
 from gcverify.collectives.goals import IN_BLOCKS, Goal, collective_named, valid_ranks
 from gcverify.collectives.rounds import Round, indices
-from gcverify.errors import InputError, quoted, require_integer
+from gcverify.core.errors import InputError, quoted, require_integer
 
 MAX_CELLS = 1 << 23
 MAX_MOVES = 1 << 24

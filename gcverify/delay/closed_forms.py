@@ -9,12 +9,12 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from gcverify.algebra.number import as_fraction
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import PARETO, SHIFTED_EXP, Distribution
 from gcverify.orders.order import TaskOrder
 
-_MOST_TERMS_TIMES_WORKERS = 1 << 25
-_MOST_EXACT_BITS = 2_000_000
+_MAX_TERMS_TIMES_WORKERS = 1 << 25
+_MAX_EXACT_BITS = 2_000_000
 _SETS_PER_BATCH = 1 << 13
 
 
@@ -43,14 +43,14 @@ def mean_of_reply_counts(
             statistic *= pooled / (pooled - 1)
         else:
             statistic += 1 / pooled
-        if statistic.height_bits() > _MOST_EXACT_BITS // 10:
+        if statistic.height_bits() > _MAX_EXACT_BITS // 10:
             return None
         total += statistic * fmpq(chances[count].numerator, chances[count].denominator)
     return as_fraction(total)
 
 
 def theorem_1_applies(order: TaskOrder, distributions: Sequence[Distribution]) -> bool:
-    is_small = order.tasks < 25 and order.workers << order.tasks <= _MOST_TERMS_TIMES_WORKERS
+    is_small = order.tasks < 25 and order.workers << order.tasks <= _MAX_TERMS_TIMES_WORKERS
     return is_small and all(distribution.family is SHIFTED_EXP for distribution in distributions)
 
 
@@ -70,7 +70,7 @@ def exponential_order_mean(
     for total, coefficient in zip(totals.tolist(), coefficients.tolist(), strict=True):
         by_total[total] = by_total.get(total, 0) + coefficient
     terms = [fmpq(coefficient, total) for total, coefficient in by_total.items() if coefficient]
-    if sum(term.q.bit_length() for term in terms) > _MOST_EXACT_BITS:
+    if sum(term.q.bit_length() for term in terms) > _MAX_EXACT_BITS:
         return None
     while len(terms) > 1:  # Adding in pairs keeps the fractions of a size.
         budget.poll()

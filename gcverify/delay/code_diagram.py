@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from gcverify.bitsets import mask_of
-from gcverify.budget import Budget
 from gcverify.codes.analysis.tally import Groups, Tally
+from gcverify.core.bitsets import mask_of
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.delay.diagram import Diagram
-from gcverify.errors import Undecided
 from gcverify.orders.coverage import Outcome
 
-MOST_SETS_LISTED = 750_000
-_MOST_GROUPS_TABULATED = 24
-_MOST_SETS_TRACKED = 5_000
+MAX_SETS_LISTED = 750_000
+_MAX_GROUPS_TABULATED = 24
+_MAX_SETS_TRACKED = 5_000
 
 _Machine = tuple[int, Callable[[int, int], Iterator[int | Outcome]]]
 """The first state, and the states after a group is silent and after it has replied."""
@@ -37,9 +37,9 @@ def _machine(tally: Tally) -> _Machine:
         return _counting(groups, needed)
     sets = tally.smallest_minimal_sets()
     if len(sets) < tally.max_sets:
-        if groups <= _MOST_GROUPS_TABULATED:
+        if groups <= _MAX_GROUPS_TABULATED:
             return _halving_a_table(groups, sets)
-        if len(sets) <= _MOST_SETS_TRACKED:
+        if len(sets) <= _MAX_SETS_TRACKED:
             return _striking_out(groups, sets)
     raise Undecided("the code has too many minimal sets")
 

@@ -13,7 +13,7 @@ _SIGNIFICANCE = 0.01
 # With thousands of times anything is significant, so a warning also needs this much effect.
 NOTABLE_RATIO = 1.1
 _NOTABLE_CORRELATION = 0.05
-_MOST_WORKERS_PAIRED = 2_000
+_MAX_WORKERS_PAIRED = 2_000
 
 
 def find_inequality(trace: Trace, samples: list[Floats]) -> tuple[bool, int, float | None]:
@@ -51,7 +51,7 @@ def find_correlation(trace: Trace) -> tuple[float | None, str | None]:
     is_common = stats.chi2.sf(freedom * concordance / count, freedom) < _SIGNIFICANCE / 2
     if is_common and mean > _NOTABLE_CORRELATION:
         return mean, f"mean rank correlation {mean:.2f}"
-    if count <= _MOST_WORKERS_PAIRED and trace.rounds >= 2 * FEWEST_TIMES:
+    if count <= _MAX_WORKERS_PAIRED and trace.rounds >= 2 * FEWEST_TIMES:
         pairs = np.triu(units.T @ units, 1)
         first, second = np.unravel_index(np.abs(pairs).argmax(), pairs.shape)
         rho = float(pairs[first, second])

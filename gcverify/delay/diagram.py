@@ -13,12 +13,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.budget import Budget
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.orders.coverage import Coverage, Outcome
 from gcverify.orders.order import TaskOrder
 
-MOST_EDGES = 2_000_000
+MAX_EDGES = 2_000_000
 _State = TypeVar("_State", bound=Hashable)
 
 
@@ -60,7 +60,7 @@ class Diagram:
                         [following.setdefault(s, len(following)) for s in successors(step, state)]
                     )
                     self._edges_explored += len(rows[-1])
-                    if self._edges_explored > MOST_EDGES:
+                    if self._edges_explored > MAX_EDGES:
                         raise Undecided("the decision diagram is too large")
             # A worker who comes too late to matter keeps a layer, since it still sends results.
             answers = len(rows[0]) if rows else len(list(successors(step, start)))

@@ -8,15 +8,16 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.spectrum import find_spectrum
 from gcverify.codes.checking import check, needs_numerics
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
 from gcverify.delay import closed_forms
-from gcverify.delay.code_diagram import MOST_SETS_LISTED, code_diagram
+from gcverify.delay.code_diagram import MAX_SETS_LISTED, code_diagram
 from gcverify.delay.diagram import order_diagram
 from gcverify.delay.distributions import Distribution
 from gcverify.delay.laws import DiagramLaw, ReplyCountLaw
@@ -34,15 +35,14 @@ from gcverify.delay.rounded_rounds import RoundedRounds
 from gcverify.delay.rounds import NEVER_DECODES, CodeRounds, OrderRounds, Rounds
 from gcverify.delay.sampling import replay, simulate
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError, Interrupted, Undecided, quoted, require_integer
 from gcverify.orders.order import TaskOrder, unchecked_order, with_target
 
 MethodChoice = Literal["auto", "quadrature", "monte-carlo"]
 
 MAX_TRIALS = 10**12
-_MOST_NODES_WALKED = 250_000_000
+_MAX_NODES_WALKED = 250_000_000
 _GROUPS_ALWAYS_WALKED = 30
-_MOST_CLOSE_CALLS = 0.001
+_MAX_CLOSE_CALLS = 0.001
 
 
 def evaluate_delay(
@@ -244,7 +244,7 @@ class _Code:
         separate_copies = 1 if common else copies
 
         def deterministic(budget: Budget) -> Delay:
-            analysis = self.analysis(0 if common else MOST_SETS_LISTED, budget)
+            analysis = self.analysis(0 if common else MAX_SETS_LISTED, budget)
             if common and analysis.counts:
                 chances = closed_forms.reply_chances(analysis.counts.profile)
                 return _reply_count_delay(chances, workers, settings, budget)
@@ -302,7 +302,7 @@ class _Code:
                 for block, rank in zip(self._blocks, self._modular.ranks, strict=True)
                 if not ((spectrum := find_spectrum(block, budget)) and spectrum.is_uniform)
             )
-            if nodes > _MOST_NODES_WALKED:
+            if nodes > _MAX_NODES_WALKED:
                 raise Undecided("the code has too many sets of replies to count")
         analysis = Analysis(self._table, max_sets, budget, None)
         analysis.prepare()
@@ -349,7 +349,7 @@ class _RoundedCode(_Code):
             f"of {self._image.tolerance:.2g}"
         )
         if self._played is not None and (close_calls := self._played.close_calls):
-            if close_calls > _MOST_CLOSE_CALLS * self._played.played:
+            if close_calls > _MAX_CLOSE_CALLS * self._played.played:
                 raise Undecided(TOO_CLOSE)
             warning += f"; {close_calls:,} rounds had a set too close to call"
         return _warned(result, warning)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, stats
 
-from gcverify.budget import Budget, ProgressCallback
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, quoted
 from gcverify.delay.diagnostics import (
     FEWEST_TIMES,
     NOTABLE_RATIO,
@@ -20,7 +21,6 @@ from gcverify.delay.diagnostics import (
 )
 from gcverify.delay.distributions import FAMILIES, Floats
 from gcverify.delay.model import Trace, parse_model
-from gcverify.errors import InputError, quoted
 
 _NOTABLE_DISTANCE = 0.05
 _REJECTED_SCORE = 2.5

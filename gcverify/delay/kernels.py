@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcverify.codes.analysis.kernels import Integers, Words, cross
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 from gcverify.delay.distributions import Floats
 
 _LANES = 64

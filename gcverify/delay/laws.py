@@ -7,16 +7,16 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse, special
 
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.delay import kernels
 from gcverify.delay.diagram import Diagram
 from gcverify.delay.distributions import Floats
 from gcverify.delay.workers import Workers
-from gcverify.errors import Undecided
 from gcverify.orders.coverage import Outcome
 
 _NUMBERS_PER_BATCH = 1 << 22
-_MOST_OPERATIONS = 2e10
+_MAX_OPERATIONS = 2e10
 
 
 class Law(Protocol):
@@ -115,7 +115,7 @@ class DiagramLaw:
 
     def _batches(self, times: Floats, passes: int) -> Iterator[Floats]:
         self._operations += passes * len(times) * self._cost_of_a_time
-        if self._operations > _MOST_OPERATIONS:
+        if self._operations > _MAX_OPERATIONS:
             raise Undecided("the integral would take too long")
         size = max(16, min(256, _NUMBERS_PER_BATCH // (self._diagram.nodes + len(self._answers))))
         for start in range(0, len(times), size):

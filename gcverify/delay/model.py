@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gcverify.algebra.grammar import parse_number
+from gcverify.core.errors import InputError, quoted
 from gcverify.delay.distributions import BuiltIn, Distribution, Floats, Frozen
-from gcverify.errors import InputError, quoted
 
 MAX_MODEL_WORKERS = 1_000_000
 MAX_TRACE_TIME = 1e100

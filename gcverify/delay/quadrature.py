@@ -10,20 +10,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.delay.distributions import Floats
 from gcverify.delay.laws import DiagramLaw, Law
 from gcverify.delay.result import Delay
-from gcverify.errors import Undecided
 
 PROMISED_ERROR = 1e-9
 _TOLERANCE = 1e-11
 _ROUNDING = 1e-13
 _EARLIEST, _LATEST = 1e-290, 1e290
-_MOST_HALVINGS = 45
-_MOST_PANELS = 20_000
-_MOST_UNSEEN = 1e-4
-_MOST_DENSITIES = 4_000_000
+_MAX_HALVINGS = 45
+_MAX_PANELS = 20_000
+_MAX_UNSEEN = 1e-4
+_MAX_DENSITIES = 4_000_000
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 # Panels end where the survival passes these, so that no fall of it can hide between nodes.
 _LEVELS = np.array(
@@ -73,7 +73,7 @@ def integrate_law(law: Law, budget: Budget, *, mean: bool = True, messages: bool
     end = min(max(np.flatnonzero(matters)[-1] + 1 if mean else 0, 10), len(crossings) - 1)
     last = np.nextafter(crossings[end], np.inf)
     edges, unseen = _panel_edges(law, np.append(crossings[:end], last), budget)
-    if messages and unseen > _MOST_UNSEEN:
+    if messages and unseen > _MAX_UNSEEN:
         raise Undecided("some times are too nearly constant to integrate in floating point")
 
     def integrand(times: Floats) -> Floats:
@@ -128,10 +128,10 @@ def _panel_edges(law: Law, crossings: Floats, budget: Budget) -> tuple[Floats, f
         return total
 
     starts, stops, unseen = edges[:-1], edges[1:], 0.0
-    for _ in range(_MOST_HALVINGS):
+    for _ in range(_MAX_HALVINGS):
         if (
-            len(edges) > _MOST_PANELS
-            or len(starts) * len(workers.distinct) * law.load > _MOST_DENSITIES
+            len(edges) > _MAX_PANELS
+            or len(starts) * len(workers.distinct) * law.load > _MAX_DENSITIES
         ):
             raise Undecided("the integral would take too long")
         missed = _gauss(density, starts, stops)[0] - (unarrived(starts) - unarrived(stops))
@@ -167,7 +167,7 @@ def _integrate(
     starts, stops = edges[:-1], edges[1:]
     coarse = _gauss(integrand, starts, stops)
     totals, errors = np.zeros(len(coarse)), np.zeros(len(coarse))
-    for halving in range(_MOST_HALVINGS + 1):
+    for halving in range(_MAX_HALVINGS + 1):
         budget.poll()
         starts, stops = _halves(starts, stops)
         fine = _gauss(integrand, starts, stops)
@@ -176,7 +176,7 @@ def _integrate(
         scales = totals + sums.sum(axis=1)
         scales[0] += least
         is_open = (changes > _TOLERANCE * scales[:, None] / len(edges)).any(axis=0)
-        is_open &= halving < _MOST_HALVINGS and is_open.sum() < _MOST_PANELS // 10
+        is_open &= halving < _MAX_HALVINGS and is_open.sum() < _MAX_PANELS // 10
         totals += sums[:, ~is_open].sum(axis=1)
         errors += changes[:, ~is_open].sum(axis=1)
         if not is_open.any():

@@ -11,12 +11,12 @@ from flint import nmod_mat
 from numpy.typing import NDArray
 
 from gcverify.algebra import modular
-from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import Block
 from gcverify.codes.analysis.kernels import Words
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError
 from gcverify.delay import kernels
 from gcverify.delay.distributions import Floats
-from gcverify.errors import InputError
 from gcverify.orders.order import TaskOrder, holders_of_tasks
 
 NEVER_DECODES = "the code cannot decode even with every worker; `check` gives the proof"

@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from gcverify.budget import Budget
-from gcverify.compiled import core_count, run_in_slices
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Interrupted, Undecided
+from gcverify.core.threads import core_count, run_in_slices
 from gcverify.delay.distributions import Floats
 from gcverify.delay.model import Trace
 from gcverify.delay.result import Delay, Method
 from gcverify.delay.rounds import Rounds, TailIndex
 from gcverify.delay.workers import Workers
-from gcverify.errors import Interrupted, Undecided
 
 _TRIALS_KEPT = 1 << 20
 _TIMES_PER_CHUNK = 1 << 17

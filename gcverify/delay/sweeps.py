@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.code import GradientCode
 from gcverify.codes.constructions import reed_solomon_code
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, require_integer
 from gcverify.delay.evaluation import MethodChoice, Settings, evaluate
 from gcverify.delay.model import Independent, Model, resolve_model
 from gcverify.delay.result import Delay, Rule
-from gcverify.errors import InputError, Interrupted, require_integer
 from gcverify.orders.order import TaskOrder, with_target
 
 MAX_POINTS = 1_000

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import MAX_FILE_BYTES
 
 _MAT_HEADER, _MAT_COMPRESSED = 128, 15

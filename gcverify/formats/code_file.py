@@ -5,7 +5,6 @@ from typing import Any
 
 from gcverify.algebra.field import Element
 from gcverify.algebra.number import format_element
-from gcverify.budget import Budget
 from gcverify.codes.code import (
     GradientCode,
     parse_code,
@@ -15,7 +14,8 @@ from gcverify.codes.code import (
     with_precision,
 )
 from gcverify.codes.precision import Precision, valid_tolerance
-from gcverify.errors import InputError
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole
 

@@ -7,7 +7,7 @@ import re
 import zlib
 from typing import Any
 
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, read_bytes
 from gcverify.formats.json_text import parse_json
 from gcverify.formats.latex import latex_rows

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from gcverify.codes.code import GradientCode, precision_of, table_of
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.code_file import code_text
 from gcverify.formats.files import FilePath, naming, write_bytes
 from gcverify.formats.latex import latex_float, latex_matrix, latex_number

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 
 MAX_FILE_BYTES = 128 << 20
 STANDARD_INPUT = "-"

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
 _LONGEST_INTEGER = 4_000  # Python refuses to convert much longer ones.

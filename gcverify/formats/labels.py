@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gcverify.algebra.grammar import looks_like_entry
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.tables import TextTable, counts_up, parse_table, without_columns
 
 _INDEX_NAME = re.compile(

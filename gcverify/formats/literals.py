@@ -2,7 +2,7 @@
 
 import re
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 _COMMENT = re.compile(r"(?m)(?:^[ \t]*(?:```|//)|[%#]).*$")
 _OPENING = re.compile(

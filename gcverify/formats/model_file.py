@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from gcverify.core.errors import InputError
 from gcverify.delay.fitting import Fit
 from gcverify.delay.model import Trace, parse_model
-from gcverify.errors import InputError
 from gcverify.formats.documents import read_document
 from gcverify.formats.files import FilePath, naming, write_text
 from gcverify.formats.json_text import format_json, require_format

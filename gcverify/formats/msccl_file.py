@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection
 from xml.parsers import expat
 
-from gcverify.budget import Budget
 from gcverify.collectives.goals import COLLECTIVES, MAX_RANKS, Goal, find_collective
 from gcverify.collectives.msccl.program import EFFECTS, ROOM, Block, MscclProgram, Place, Step
 from gcverify.collectives.schedule import MAX_CELLS, MAX_NAME
-from gcverify.errors import InputError, quoted, require_integer
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted, require_integer
 
 MAX_BLOCKS = 16_384
 MAX_MOVES = 1 << 22
@@ -21,9 +21,9 @@ _LARGEST = 2**31 - 1
 # A leading zero is refused, since C code may read it as octal.
 _INTEGER = re.compile(r"\s*[+-]?(?:0|[1-9][0-9]{0,17})\s*")
 _LARGEST_COUNT_LOADED = 71
-_MOST_STEPS_LOADED = 64
-_MOST_BLOCKS_LOADED = 64
-_MOST_PEERS_LOADED = 32
+_MAX_STEPS_LOADED = 64
+_MAX_BLOCKS_LOADED = 64
+_MAX_PEERS_LOADED = 32
 
 
 def parse_msccl(
@@ -153,9 +153,9 @@ class _Reader:
         blocks = self.blocks[len(self.blocks) - count :]
         senders = Counter(block.channel for block in blocks if block.send is not None)
         receivers = Counter(block.channel for block in blocks if block.receive is not None)
-        if max((senders | receivers).values(), default=0) > _MOST_PEERS_LOADED:
+        if max((senders | receivers).values(), default=0) > _MAX_PEERS_LOADED:
             self._warn("no runtime loads over 32 sending or receiving blocks on a rank's channel")
-        if count > _MOST_BLOCKS_LOADED:
+        if count > _MAX_BLOCKS_LOADED:
             self._warn("a rank has over 64 blocks; RCCL loads 64, and the original 216")
         for block in blocks:
             if block.id >= count:
@@ -204,7 +204,7 @@ class _Reader:
             self._warn("s is not the step's position; steps run, and are named here, by position")
         if count > _LARGEST_COUNT_LOADED:
             self._warn(f"no runtime loads a cnt above {_LARGEST_COUNT_LOADED}")
-        if len(self.steps) == _MOST_STEPS_LOADED:
+        if len(self.steps) == _MAX_STEPS_LOADED:
             self._warn("a block has over 64 steps; Azure and RCCL load 64, and the original 256")
         self.steps.append(Step(kind, source, target, count, wait, announces, self.line))
 

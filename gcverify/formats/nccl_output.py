@@ -4,7 +4,7 @@ import re
 
 from gcverify.collectives.fitting import Timings
 from gcverify.collectives.goals import find_collective
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.timing_lines import NUMBER, Line, point
 
 _TITLE = re.compile(r"#\s*Collective test starting:\s*(\w+?)_perf")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from gcverify.collectives.network import Network, require_amount
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import FilePath, naming, read_bytes, write_text
 from gcverify.formats.json_text import format_json, parse_json, require_format
 from gcverify.formats.strict_keys import require_keys

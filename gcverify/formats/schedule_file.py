@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.collectives.goals import collective_named
 from gcverify.collectives.msccl.program import MscclProgram
 from gcverify.collectives.schedule import MAX_NAME, Message, Schedule, messages_of, packed_rounds
-from gcverify.errors import InputError, quoted
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import (
     MAX_FILE_BYTES,
     FilePath,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.code import GradientCode, with_reading
+from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.formats import code_file, order_file
 from gcverify.formats.documents import PlainText, read_document
 from gcverify.formats.files import FilePath, naming

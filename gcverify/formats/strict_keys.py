@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 
 def require_keys(record: dict[str, Any], required: tuple[str, ...], other: tuple[str, ...]) -> None:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.literals import split_cells
 
 _DELIMITERS = "\t;|,"

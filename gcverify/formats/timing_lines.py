@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from gcverify.collectives.network import require_amount
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")

@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 
 from gcverify.collectives.fitting import MAX_TIMINGS, Timings
 from gcverify.collectives.goals import find_collective
-from gcverify.errors import InputError, quoted
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import FilePath, naming, read_bytes
 from gcverify.formats.nccl_output import is_nccl_header, parse_nccl
 from gcverify.formats.tables import TextTable, decode_text, parse_table

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gcverify.core.errors import InputError, quoted
 from gcverify.delay.distributions import Floats
 from gcverify.delay.model import MAX_TRACE_TIME, Trace
-from gcverify.errors import InputError, quoted
 from gcverify.formats.documents import PlainText, read_document
 from gcverify.formats.files import FilePath, naming
 from gcverify.formats.tables import FAILURE, Row, TextTable, counts_up, parse_table, without_columns

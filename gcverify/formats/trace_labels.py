@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from gcverify.core.errors import InputError
 from gcverify.delay.distributions import Floats
-from gcverify.errors import InputError
 
 # A line is labels if measured times would look so by less than the first chance, and is refused
 # below the second. A clock may be in any column, so that takes more evidence.

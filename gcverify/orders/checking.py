@@ -3,15 +3,15 @@
 import heapq
 from dataclasses import dataclass
 
-from gcverify.bitsets import positions_in
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.code import valid_claim
 from gcverify.codes.decoding import Verdict
-from gcverify.errors import Interrupted, Undecided
+from gcverify.core.bitsets import positions_in
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import Interrupted, Undecided
 from gcverify.orders.coverage import Coverage, Outcome, State
 from gcverify.orders.order import TaskOrder, holders_of_tasks
 
-_MOST_STATES = 3_000_000
+_MAX_STATES = 3_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +130,7 @@ def _smallest_fatal_set(order: TaskOrder, known: set[int], budget: Budget) -> se
                     following[successor] = min(
                         following.get(successor, mask), mask, key=int.bit_count
                     )
-            if len(following) > _MOST_STATES:
+            if len(following) > _MAX_STATES:
                 raise Undecided("the order has too many ways to lose its tasks to try them all")
         absent_by_state = following
     return known

@@ -12,7 +12,7 @@ from gcverify.orders.order import TaskOrder, holders_of_tasks
 State = tuple[int, int]
 """The open tasks that are done, as a mask, and the number of closed tasks that are not."""
 
-_MOST_WORKERS_REORDERED = 512
+_MAX_WORKERS_REORDERED = 512
 
 
 class Outcome(enum.Enum):
@@ -63,7 +63,7 @@ def _narrow_sequence(order: TaskOrder, holders: list[set[int]]) -> list[int]:
     """The workers with tasks, as numbered or greedily, whichever keeps fewer tasks open."""
     tasks_of = {worker: set(tasks) for worker, tasks in enumerate(order.orders) if tasks}
     numbered = list(tasks_of)
-    if len(numbered) > _MOST_WORKERS_REORDERED:
+    if len(numbered) > _MAX_WORKERS_REORDERED:
         return sorted(numbered, key=lambda worker: min(tasks_of[worker]))
     left = [set(workers) for workers in holders]
     growth = {w: sum(len(left[task]) > 1 for task in tasks) for w, tasks in tasks_of.items()}

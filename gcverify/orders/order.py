@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gcverify.codes.code import MAX_SIDE, as_sequence, valid_claim
-from gcverify.errors import InputError, require_integer
+from gcverify.core.errors import InputError, require_integer
 
 MAX_TASKS = 1_000_000
 MAX_PLACES = 2_000_000

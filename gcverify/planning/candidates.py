@@ -10,15 +10,15 @@ from fractions import Fraction
 import numpy as np
 
 from gcverify.atlas.best import best_code, missing_core_advice
-from gcverify.budget import Budget
 from gcverify.codes import constructions
 from gcverify.codes.code import GradientCode
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.result import Kind, Route
 
 _SLICES_OF_A_PART = 32
-_MOST_MINORS_OF_A_RANDOM_CODE = 200_000
+_MAX_MINORS_OF_A_RANDOM_CODE = 200_000
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def code_builders(
     builders["reed-solomon"] = lambda: constructions.reed_solomon_code(
         n, s, time_limit=budget.remaining
     )
-    if math.comb(n + 1, load) <= _MOST_MINORS_OF_A_RANDOM_CODE:
+    if math.comb(n + 1, load) <= _MAX_MINORS_OF_A_RANDOM_CODE:
         builders["cyclic-code"] = lambda: constructions.cyclic_code(
             n, s, seed=seed, time_limit=budget.remaining
         )

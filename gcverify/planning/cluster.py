@@ -4,9 +4,9 @@ from numbers import Real
 
 import numpy as np
 
+from gcverify.core.errors import InputError, quoted
 from gcverify.delay.model import Independent, Trace
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError, quoted
 from gcverify.search.orders.times import Times, times_at_hazards
 
 _DEFAULT_HOLDOUT = 0.25

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gcverify.budget import Budget, Progress, ProgressCallback
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.code import table_of
+from gcverify.core.budget import Budget, Progress, ProgressCallback
+from gcverify.core.errors import InputError, Undecided
 from gcverify.delay.rounds import CodeRounds
-from gcverify.errors import InputError, Undecided
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import (
     Candidate,
@@ -29,7 +29,7 @@ from gcverify.search.orders.starts import ODD_STEPS, filled
 
 _SEATING_PER_WORK, _SCORING_PER_WORK = 5e7, 5e7
 _RESCORING_PER_WORK = 8e7
-_FEWEST_FINALISTS, _MOST_FINALISTS = 3, 8
+_FEWEST_FINALISTS, _MAX_FINALISTS = 3, 8
 _SMALL_LOAD = 8
 _SHARE_OF_TIME_FOR_SEARCHES = 0.7
 
@@ -166,7 +166,7 @@ class Contest:
     def _rescore_leaders(self) -> None:
         """On more and fresh trials, since the least of many noisy means flatters its option."""
         rescored: list[Candidate] = []
-        while len(rescored) < _MOST_FINALISTS:
+        while len(rescored) < _MAX_FINALISTS:
             ranking = self.ranking
             if len(rescored) >= _FEWEST_FINALISTS and self._entries[ranking[0].name][1] in rescored:
                 return

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.collectives.network import Network, require_amount
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
 from gcverify.delay.model import Model, Trace, require_workers, resolve_model
-from gcverify.errors import InputError, Interrupted, Undecided, quoted, require_integer
 from gcverify.planning.assumptions import assumptions
 from gcverify.planning.cluster import Cluster
 from gcverify.planning.communication import Communication, sizes_around
@@ -18,7 +18,7 @@ from gcverify.planning.timing import Timer
 MAX_WORKERS = 256
 DEFAULT_SECONDS = 50.0  # With starting and writing, a command then takes under a minute.
 _DEFAULT_WORK = 8.0
-_MOST_DEFAULT_WORK_A_LOAD = 2.0
+_MAX_DEFAULT_WORK_A_LOAD = 2.0
 
 
 def plan_iteration(
@@ -60,7 +60,7 @@ def plan_iteration(
     if not isinstance(network, Network):
         raise InputError(f"a Network is needed, not {quoted(network)}")
     if work is None:
-        work = min(_DEFAULT_WORK, _MOST_DEFAULT_WORK_A_LOAD * load)
+        work = min(_DEFAULT_WORK, _MAX_DEFAULT_WORK_A_LOAD * load)
     work = require_amount("the work", work)
     times = resolve_model(model)
     require_workers(times, n)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from gcverify.budget import Budget
 from gcverify.codes.code import GradientCode, rearranged, table_of
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
 from gcverify.delay.rounds import CodeRounds
 from gcverify.planning.cluster import Cluster
 
 _ROUNDS_OF_A_GLANCE = 512
 _ROUNDS_OF_THE_FINAL = 4096
-_MOST_SWAPS = 400
+_MAX_SWAPS = 400
 
 
 def seated(
@@ -33,7 +33,7 @@ def seated(
     starts = [list(range(n)), _dealt(code, fastest_first, cluster.speeds), fastest_first]
     least, start = min((wait(row, few), row) for row in starts)
     climbed = start
-    swaps = min(_MOST_SWAPS, 2 * n * n, int(operations / rounds.operations / _ROUNDS_OF_A_GLANCE))
+    swaps = min(_MAX_SWAPS, 2 * n * n, int(operations / rounds.operations / _ROUNDS_OF_A_GLANCE))
     for one, other in generator.integers(n, size=(swaps, 2)).tolist():
         if kinds[climbed[one]] != kinds[climbed[other]] and grid[one] != grid[other]:
             swapped = list(climbed)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from gcverify.budget import Budget
 from gcverify.codes.code import GradientCode
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
 from gcverify.delay.model import MAX_TRACE_TIME, Independent, Trace
 from gcverify.delay.result import Delay, Method
@@ -21,8 +21,8 @@ from gcverify.planning.port import queue_at_port
 from gcverify.planning.result import PlanOption, Route
 from gcverify.planning.waiting import Replies
 
-_FEWEST_TRIALS, _MOST_TRIALS = 2_000, 1_000_000
-_MOST_QUEUES = 50_000
+_FEWEST_TRIALS, _MAX_TRIALS = 2_000, 1_000_000
+_MAX_QUEUES = 50_000
 _CLEARLY_SLOWER = 1.05
 _OPERATIONS_OF_QUEUEING = 300
 _TIMES_PER_CHUNK = 1 << 16
@@ -50,7 +50,7 @@ class Timer:
     ) -> list[PlanOption]:
         """One for each route. `operations` sets the trials, at about a nanosecond each."""
         replies, scheme = Replies(candidate, budget), candidate.scheme
-        trials = _trials(operations / replies.operations, _MOST_TRIALS)
+        trials = _trials(operations / replies.operations, _MAX_TRIALS)
         wait = replies.wait(self.model, trials, seed, budget)
         if self.unscored is not None:
             wait = _mindful_of(replies.wait(self.unscored, trials, seed, budget), wait)
@@ -59,7 +59,7 @@ class Timer:
         if "allreduce" not in candidate.names:
             of_a_round = replies.operations + _OPERATIONS_OF_QUEUEING * scheme.workers
             rounds = self._rounds(
-                scheme.workers, _trials(operations / of_a_round, _MOST_QUEUES), seed
+                scheme.workers, _trials(operations / of_a_round, _MAX_QUEUES), seed
             )
             played = _play(replies, rounds, self.communication.message(widening), budget)
         return [

@@ -8,9 +8,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.code import GradientCode, table_of
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.delay.distributions import BuiltIn, Distribution, Floats
 from gcverify.delay.evaluation import Settings, evaluate
 from gcverify.delay.model import Independent, Trace
@@ -18,14 +19,13 @@ from gcverify.delay.result import Delay
 from gcverify.delay.rounds import CodeRounds, OrderRounds, Rounds, TailIndex
 from gcverify.delay.sampling import replay, simulate
 from gcverify.delay.workers import Workers
-from gcverify.errors import Undecided
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import Candidate
 
 # Integration is chosen by size, not by the clock, so that a seed repeats a plan.
 _WORKERS_ALWAYS_INTEGRATED = 8
-_MOST_PLACES_INTEGRATED = 36
-_MOST_GROUPS_INTEGRATED = 12
+_MAX_PLACES_INTEGRATED = 36
+_MAX_GROUPS_INTEGRATED = 12
 
 
 class Replies:
@@ -39,14 +39,14 @@ class Replies:
             blocks = split_into_blocks(table_of(scheme), budget)
             self.parts = (Fraction(scheme.load),) * n
             self._rounds = CodeRounds(blocks, n, 1, budget)
-            is_small = max(len(block.groups) for block in blocks) <= _MOST_GROUPS_INTEGRATED
+            is_small = max(len(block.groups) for block in blocks) <= _MAX_GROUPS_INTEGRATED
         else:
             if candidate.shares is not None and scheme.target == scheme.tasks:
                 self.parts = tuple(share or Fraction(1) for share in candidate.shares)
                 tasks = iter(range(n))
                 scheme = TaskOrder([[next(tasks)] if own else [] for own in candidate.shares])
             self._rounds = OrderRounds(scheme)
-            is_small = scheme.load == 1 or n * scheme.load <= _MOST_PLACES_INTEGRATED
+            is_small = scheme.load == 1 or n * scheme.load <= _MAX_PLACES_INTEGRATED
         self.scheme, self.operations = scheme, self._rounds.operations
         self._is_integrated = is_small or n <= _WORKERS_ALWAYS_INTEGRATED
         self._factors = np.array(self.parts, np.float64)[:, None]

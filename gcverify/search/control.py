@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
-from gcverify.budget import Budget, ProgressCallback
-from gcverify.compiled import core_count, run_in_slices
-from gcverify.errors import InputError, Interrupted, Undecided, require_integer
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Interrupted, Undecided, require_integer
+from gcverify.core.threads import core_count, run_in_slices
 
 Status = Literal["optimal", "best-found"]
 _Result = TypeVar("_Result")

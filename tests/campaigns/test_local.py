@@ -11,7 +11,7 @@ import pytest
 
 import gcverify as gc
 from gcverify.campaigns.campaign import run_campaign
-from gcverify.errors import until_interrupted
+from gcverify.core.errors import until_interrupted
 from tests.campaigns.conftest import finished_jobs, wait_for, write_recipe
 
 psutil = pytest.importorskip("psutil")

@@ -110,7 +110,7 @@ def test_bounds_are_true_wherever_time_runs_out(seed, monkeypatch):
                 raise gc.Undecided("time ran out")
 
         with monkeypatch.context() as patch:
-            patch.setattr("gcverify.budget.Budget.poll", poll)
+            patch.setattr("gcverify.core.budget.Budget.poll", poll)
             partial = gc.check(code, claim, engine="compiled")
         tolerated = -1 if truth.stragglers is None else truth.stragglers
         assert partial.verdict in ("undecided", "holds" if tolerated >= (claim or 0) else "refuted")
@@ -193,7 +193,7 @@ def test_interruption_keeps_what_is_known():
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gcverify.budget._SECONDS_BETWEEN_REPORTS", 0)
+        patch.setattr("gcverify.core.budget._SECONDS_BETWEEN_REPORTS", 0)
         with pytest.raises(gc.Interrupted) as stop:
             gc.check(scrambled(gc.circulant_code(40, 19)), 2, progress=interrupt)
     result = stop.value.result

@@ -65,7 +65,7 @@ def test_repetition_and_sums_carry_their_claims():
 
 def test_cyclic_codes_follow_their_seed(monkeypatch):
     assert gc.cyclic_code(9, 3, seed=1) == gc.cyclic_code(9, 3, seed=1) != gc.cyclic_code(9, 3)
-    monkeypatch.setattr(constructions, "MOST_MINORS_VERIFIED", 0)
+    monkeypatch.setattr(constructions, "MAX_MINORS_VERIFIED", 0)
     assert_optimal(gc.cyclic_code(12, 5), 5)
 
 

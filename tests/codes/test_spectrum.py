@@ -8,10 +8,10 @@ import pytest
 
 import gcverify as gc
 from gcverify.algebra import modular
-from gcverify.budget import Budget
 from gcverify.codes.analysis import spectrum
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.code import table_of
+from gcverify.core.budget import Budget
 from tests.codes.oracle import assert_witness, expected_facts, facts_of
 
 

@@ -8,7 +8,7 @@ from gcverify.collectives.catalogue import builtin_schedule
 from gcverify.collectives.checking import check_schedule
 from gcverify.collectives.formula import Formula
 from gcverify.collectives.polynomials import coefficients
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 
 TREE = builtin_schedule("mst-broadcast", 5)  # Costs 3 alpha + 3 n beta.
 

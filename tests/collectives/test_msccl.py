@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gcverify.collectives.checking import check_schedule
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.schedule_file import read_schedule
 from tests.collectives import oracle
 from tests.collectives.programs import (

@@ -7,7 +7,7 @@ from gcverify.collectives.fitting import Timings, fit_network
 from gcverify.collectives.goals import COLLECTIVES
 from gcverify.collectives.network import Network
 from gcverify.collectives.ranking import rank_collective
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 from gcverify.formats.timings_file import read_timings
 from tests.collectives.programs import SHARED, needs_shared
 

@@ -5,7 +5,6 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from gcverify.budget import Budget
 from gcverify.collectives.catalogue import (
     algorithm_named,
     builtin_schedule,
@@ -13,7 +12,8 @@ from gcverify.collectives.catalogue import (
 )
 from gcverify.collectives.checking import check_schedule, check_schedule_range
 from gcverify.collectives.schedule import Message, Schedule
-from gcverify.errors import InputError, Interrupted
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, Interrupted
 from tests.collectives import oracle
 
 NAMES = builtin_schedule_names()

@@ -44,7 +44,7 @@ def test_deterministic_methods_match_a_simulation(seed, monkeypatch):
     assert delay.trials is None
     assert_distribution(delay, play_code(code, draw(frozen)))
     # Distinct objects count as unequal workers, and so go through the other kind of diagram.
-    monkeypatch.setattr(code_diagram, "_MOST_GROUPS_TABULATED", seed % 4 * 10)
+    monkeypatch.setattr(code_diagram, "_MAX_GROUPS_TABULATED", seed % 4 * 10)
     twin = gc.evaluate_delay(code, [each.dist(*each.args, **each.kwds) for each in frozen])
     assert (twin.mean, twin.median, twin.p99) == pytest.approx(
         (delay.mean, delay.median, delay.p99), rel=1e-9

@@ -48,7 +48,7 @@ def test_a_code_too_large_to_count_is_sampled():
 
 
 def test_sampling_takes_over_from_a_large_diagram(monkeypatch):
-    monkeypatch.setattr(diagram, "MOST_EDGES", 20)
+    monkeypatch.setattr(diagram, "MAX_EDGES", 20)
     delay = gc.evaluate_delay(gc.cyclic_order(4, 3), "exp(1)", trials=50_000)
     assert delay.method == "monte-carlo"
     assert abs(delay.mean - 15649 / 15708) < 2 * delay.error

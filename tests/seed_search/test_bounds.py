@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gcverify as gc
-from gcverify.bitsets import mask_of, positions_in
-from gcverify.budget import Budget
+from gcverify.core.bitsets import mask_of, positions_in
+from gcverify.core.budget import Budget
 from gcverify.delay.model import parse_model
 from gcverify.delay.workers import Workers
 from gcverify.search.control import Search
@@ -57,7 +57,7 @@ def test_every_support_is_listed(a, b, classes):
 def test_relabelling_is_a_true_relabelling(seed):
     generator = random.Random(seed)
     columns = [mask_of(generator.sample(range(6), 3)) for _ in range(generator.randint(1, 6))]
-    scratch = np.zeros((4, bound_kernel.MOST_WORKERS), np.int64)
+    scratch = np.zeros((4, bound_kernel.MAX_WORKERS), np.int64)
     bound_kernel.relabel(np.array(columns), 6, scratch)
     images = (
         sorted(mask_of(names[w] for w in positions_in(c)) for c in columns)

@@ -9,8 +9,8 @@ import pytest
 from scipy import optimize
 
 import gcverify as gc
-from gcverify.bitsets import mask_of
-from gcverify.budget import Budget
+from gcverify.core.bitsets import mask_of
+from gcverify.core.budget import Budget
 from gcverify.search.seeds import walk_kernel as kernel
 from gcverify.search.seeds.arrangements import seed_of
 from gcverify.search.seeds.walks import Walks

@@ -10,7 +10,6 @@ from flint import fmpq_poly, fmpz_poly
 
 from gcverify.algebra.field import height_bits
 from gcverify.algebra.number import as_fraction
-from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.analysis.listing import list_minimal_sets
 from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
@@ -18,7 +17,8 @@ from gcverify.codes.analysis.spectrum import NODES_FINISHED_SOON, find_spectrum
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.analysis.tally import Tally
 from gcverify.codes.code import Table
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 
 if TYPE_CHECKING:
     from gcverify.codes.analysis.compiled_walk import CompiledWalk
@@ -27,7 +27,7 @@ Engine = Literal["plain", "compiled"]
 
 # The plain walk wins while it takes less than loading numba does: about half a second.
 _PLAIN_MICROSECONDS = 500_000
-_MOST_MEMBERS_LISTED = 100_000_000
+_MAX_MEMBERS_LISTED = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -168,9 +168,9 @@ class Analysis:
         for size, count in enumerate(self.counts.minimal_set_sizes if self.counts else ()):
             members += size * min(left, count)
             left -= min(left, count)
-        if members > _MOST_MEMBERS_LISTED:
+        if members > _MAX_MEMBERS_LISTED:
             raise Undecided(
-                f"the list would name over {_MOST_MEMBERS_LISTED:,} workers; ask for fewer sets"
+                f"the list would name over {_MAX_MEMBERS_LISTED:,} workers; ask for fewer sets"
             )
         if self._nothing_decodes or not self._max_sets:
             self.minimal_sets = []

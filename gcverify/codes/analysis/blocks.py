@@ -6,8 +6,8 @@ from functools import cached_property
 
 from gcverify.algebra.elimination import scaled
 from gcverify.algebra.field import Field, SparseRow, element_key
-from gcverify.budget import Budget
 from gcverify.codes.code import Table
+from gcverify.core.budget import Budget
 
 
 @dataclass(frozen=True)

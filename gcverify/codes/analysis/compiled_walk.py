@@ -8,14 +8,14 @@ import numpy as np
 
 from gcverify.algebra import modular
 from gcverify.algebra.field import ONE
-from gcverify.budget import Budget
 from gcverify.codes.analysis import kernels
 from gcverify.codes.analysis.kernels import Words
 from gcverify.codes.analysis.leaf_batches import LeafCollector
 from gcverify.codes.analysis.tableau import Tableau
 from gcverify.codes.analysis.tally import Tally
-from gcverify.compiled import core_count, run_in_slices
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
+from gcverify.core.threads import core_count, run_in_slices
 
 _WORK_PER_SLICE = 1 << 23
 _WORDS_PER_BATCH = 1 << 18

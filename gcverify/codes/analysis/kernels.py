@@ -19,7 +19,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]

@@ -15,7 +15,7 @@ from gcverify.codes.analysis.kernels import (
 )
 from gcverify.codes.analysis.tally import Groups, Tally
 
-_MOST_BINS = 1 << 18
+_MAX_BINS = 1 << 18
 
 
 class LeafCollector:
@@ -67,7 +67,7 @@ class LeafCollector:
         for weight_mask in self._weight_masks:
             members = _sizes(leaves[:, MASK:] & weight_mask)
             keys = keys * (members.max(initial=0) + 1) + members
-            if keys.max(initial=0) >= _MOST_BINS:
+            if keys.max(initial=0) >= _MAX_BINS:
                 keys = np.unique(keys, return_inverse=True)[1].astype(np.int64)
         counts = np.bincount(keys)
         sample = np.empty(len(counts), np.int64)

@@ -9,9 +9,9 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from gcverify.bitsets import positions_in
-from gcverify.budget import Budget
 from gcverify.codes.analysis.tally import Tally
+from gcverify.core.bitsets import positions_in
+from gcverify.core.budget import Budget
 
 
 def list_minimal_sets(

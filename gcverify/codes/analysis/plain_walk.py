@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from gcverify.algebra.elimination import scaled, subtract_multiple
 from gcverify.algebra.field import SparseRow
-from gcverify.budget import Budget
 from gcverify.codes.analysis.tableau import Tableau
+from gcverify.core.budget import Budget
 
 
 class Decodable(NamedTuple):

@@ -13,8 +13,8 @@ from flint import nmod_mat
 from gcverify.algebra import modular
 from gcverify.algebra.elimination import reduce_rows, transposed
 from gcverify.algebra.field import ZERO, Element, SparseRow
-from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import Block
+from gcverify.core.budget import Budget
 
 NODES_FINISHED_SOON = 200_000_000
 """A larger tree may never be walked to its end."""

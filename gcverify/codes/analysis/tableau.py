@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from gcverify.algebra.elimination import all_ones, reduce_rows, transposed
 from gcverify.algebra.field import ONE, SparseRow
-from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import Block
+from gcverify.core.budget import Budget
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from itertools import combinations, islice
 
 from flint import fmpz_poly
 
-from gcverify.budget import Budget
 from gcverify.codes.analysis.blocks import Block
+from gcverify.core.budget import Budget
 
 Groups = tuple[int, ...]
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gcverify.budget import Budget
 from gcverify.codes.analysis.analysis import Analysis, Engine, _combine
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Tally
@@ -26,7 +25,8 @@ from gcverify.codes.numerical.judging import (
     seconds_per_set,
     states_without,
 )
-from gcverify.errors import Undecided
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 
 TOO_CLOSE = (
     "some sets are too close to call at the precision of the entries; save more digits, "

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gcverify.budget import Budget
 from gcverify.codes.evidence import Approximation, Margin
 from gcverify.codes.numerical.image import EXACT_AS_WRITTEN, Array, Image
 from gcverify.codes.numerical.judging import EXCLUDED, FREE, Judge, Rulings
+from gcverify.core.budget import Budget
 
-_MOST_WORKERS_PLAINLY = 80
+_MAX_WORKERS_PLAINLY = 80
 
 
 def as_numbers(vector: Array) -> tuple[complex, ...]:
@@ -27,7 +27,7 @@ def judge_replies(
     image: Image, replied: Sequence[int], budget: Budget
 ) -> tuple[list[int] | None, bool, Margin]:
     """A minimal decodable set among them or None, whether that is clear, and how clear."""
-    judge = Judge(image, "plain" if len(replied) <= _MOST_WORKERS_PLAINLY else "compiled")
+    judge = Judge(image, "plain" if len(replied) <= _MAX_WORKERS_PLAINLY else "compiled")
     [decodes], [support], [accepted], [rejected], *_ = rule_on(judge, replied, budget)
     margin = Margin(
         tolerance=image.tolerance,

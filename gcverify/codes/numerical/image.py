@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gcverify.codes.code import GradientCode, Table, noise_of, precision_of, table_of
 from gcverify.codes.precision import Precision
-from gcverify.errors import InputError
+from gcverify.core.errors import InputError
 
 Array = NDArray[Any]
 

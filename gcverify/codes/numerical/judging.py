@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcverify.budget import Budget
 from gcverify.codes.analysis.analysis import Engine
 from gcverify.codes.numerical.image import Array, Image
+from gcverify.core.budget import Budget
 
 FREE, INCLUDED, EXCLUDED = 0, 1, 2
 LARGEST_RESIDUAL = 0.1
@@ -80,7 +80,7 @@ class Judge:
                 judge_plainly(self.system, rows, forced[index], minimise, *limits, out, index)
             return out
         from gcverify.codes.numerical.kernels import judge_sets  # numba loads slowly.
-        from gcverify.compiled import core_count, run_in_slices
+        from gcverify.core.threads import core_count, run_in_slices
 
         orders = np.ascontiguousarray(orders, np.int64)
         run = partial(judge_sets, self.system, orders, forced, counts, minimise, *limits, *out)

@@ -10,7 +10,7 @@ import numpy as np
 
 from gcverify.codes.numerical.image import Array
 from gcverify.codes.numerical.judging import LARGEST_RESIDUAL
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 
 
 @inlined

@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Groups
@@ -26,11 +25,12 @@ from gcverify.codes.numerical.judging import (
     seconds_per_set,
     states_without,
 )
-from gcverify.errors import InputError, Undecided, require_integer
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Undecided, require_integer
 
 Coverage = Literal["all-sets", "sampled"]
 
-_MOST_MINIMAL_SETS = 500_000
+_MAX_MINIMAL_SETS = 500_000
 _RESOLVED_BY_DOUBLES = 1e13
 _SECONDS_A_SIZE = 0.3
 _CELLS_A_BATCH = 1_000_000
@@ -158,16 +158,16 @@ def _minimal_sets(
     """For each block, all of them, or None if they are too many or too close to call."""
     blocks, share = split_into_blocks(table_of(code), budget), budget.portion(0.5)
     analysis = (
-        NumericalAnalysis(code, _MOST_MINIMAL_SETS, share)
+        NumericalAnalysis(code, _MAX_MINIMAL_SETS, share)
         if is_rounded
-        else Analysis(table_of(code), _MOST_MINIMAL_SETS, share, None)
+        else Analysis(table_of(code), _MAX_MINIMAL_SETS, share, None)
     )
     try:
         analysis.prepare()
         if not analysis.fatal_workers:
             raise InputError("the code cannot decode even with every worker")
         if all(
-            math.comb(len(block.groups), block_image(image, block).rank()) < 2 * _MOST_MINIMAL_SETS
+            math.comb(len(block.groups), block_image(image, block).rank()) < 2 * _MAX_MINIMAL_SETS
             for block in blocks
         ):
             analysis.count()
@@ -176,7 +176,7 @@ def _minimal_sets(
     if analysis.counts is None:
         return [(block, None) for block in blocks]
     listed = [(tally.block, tally.smallest_minimal_sets(budget)) for tally in analysis.tallies]
-    return [(block, sets if len(sets) < _MOST_MINIMAL_SETS else None) for block, sets in listed]
+    return [(block, sets if len(sets) < _MAX_MINIMAL_SETS else None) for block, sets in listed]
 
 
 def _sampled_sets(image: Image, generator: np.random.Generator, budget: Budget) -> list[Groups]:

@@ -7,7 +7,6 @@ symbolic run proves the program right.
 from dataclasses import replace
 from fractions import Fraction
 
-from gcverify.budget import Budget
 from gcverify.collectives.goals import ROOTED
 from gcverify.collectives.msccl.critical_path import critical_path
 from gcverify.collectives.msccl.loading import Faulty, Loaded, load
@@ -16,6 +15,7 @@ from gcverify.collectives.msccl.ordering import order_moves
 from gcverify.collectives.msccl.program import EFFECTS, MscclProgram, Step
 from gcverify.collectives.msccl.races import find_race
 from gcverify.collectives.results import ScheduleResult
+from gcverify.core.budget import Budget
 
 
 def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) -> ScheduleResult:

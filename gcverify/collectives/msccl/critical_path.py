@@ -9,11 +9,11 @@ from collections import deque
 from fractions import Fraction
 from operator import add
 
-from gcverify.budget import Budget
 from gcverify.collectives.cost import CollectiveCost
 from gcverify.collectives.msccl.loading import Loaded, StepIndex
 from gcverify.collectives.msccl.ordering import Move
 from gcverify.collectives.msccl.program import EFFECTS
+from gcverify.core.budget import Budget
 
 # The most sends, chunks sent and chunks added on any chain, and the most of all three together.
 _Longest = tuple[int, ...]

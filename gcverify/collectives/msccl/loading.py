@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from gcverify.budget import Budget
 from gcverify.collectives.faults import ScheduleFault
 from gcverify.collectives.msccl.program import EFFECTS, Block, MscclProgram, Place, Step
+from gcverify.core.budget import Budget
 
 Connection = tuple[int, int, int]  # The sender, the receiver and the channel.
 StepIndex = tuple[int, int]  # An index into the program's blocks, and a position in that block.

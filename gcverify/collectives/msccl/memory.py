@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gcverify.budget import Budget
 from gcverify.collectives.faults import ScheduleFault, bad_addition, bad_ending
 from gcverify.collectives.goals import ROOTED, Goal, Sum
 from gcverify.collectives.msccl.loading import Loaded
 from gcverify.collectives.msccl.ordering import Move
 from gcverify.collectives.msccl.program import EFFECTS, MscclProgram, Place
+from gcverify.core.budget import Budget
 
 Cell = tuple[int, str, int]  # The rank, the buffer and the offset, with aliasing resolved.
 

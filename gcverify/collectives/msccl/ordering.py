@@ -8,9 +8,9 @@ from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
-from gcverify.budget import Budget
 from gcverify.collectives.msccl.loading import Faulty, Loaded
 from gcverify.collectives.msccl.program import EFFECTS, ROOM
+from gcverify.core.budget import Budget
 
 _WAITS_IN_WORDS = 3
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.budget import Budget
 from gcverify.collectives.faults import ScheduleFault
 from gcverify.collectives.msccl.loading import Loaded, StepIndex
 from gcverify.collectives.msccl.memory import Cell, Layout
 from gcverify.collectives.msccl.ordering import Move
 from gcverify.collectives.msccl.program import EFFECTS, Place
+from gcverify.core.budget import Budget
 
 
 class _Event(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from numba import extending, types
 from numpy.typing import NDArray
 
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 from gcverify.delay.distributions import Floats
 from gcverify.search.orders.problem import Integers
 

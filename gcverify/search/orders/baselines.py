@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
 from gcverify.search.control import Search
 from gcverify.search.orders import starts
 from gcverify.search.orders.large import LargeSearch
@@ -14,7 +14,7 @@ from gcverify.search.orders.small import SmallSearch
 from gcverify.search.orders.times import Times
 
 _SHARE_FOR_SEATING = 0.015
-_MOST_TRIES = 5_040
+_MAX_TRIES = 5_040
 
 
 class Baselines:
@@ -42,7 +42,7 @@ class Baselines:
         ]
 
     def seat_workers(self, engine: SmallSearch | LargeSearch, effort: float) -> None:
-        tries = min(_MOST_TRIES, int(_SHARE_FOR_SEATING * effort / engine.work_of_judging))
+        tries = min(_MAX_TRIES, int(_SHARE_FOR_SEATING * effort / engine.work_of_judging))
         for name in starts.ODD_STEPS:
             generator = self._search.random("seating", name)
             found = self._seating.best(name, engine.glance, tries, generator)

@@ -21,8 +21,8 @@ from gcverify.search.orders.problem import Problem
 from gcverify.search.orders.times import times_at_hazards
 
 _COARSE_POINTS, _FINE_POINTS = 128, 2048
-_MOST_HAZARDS = 1e7
-_MOST_PRODUCTS = 1e8
+_MAX_HAZARDS = 1e7
+_MAX_PRODUCTS = 1e8
 _CERTAIN = 700.0
 _ROUNDING = 1e-10
 
@@ -34,8 +34,8 @@ def concentration_bound(problem: Problem, workers: Workers, poll: Callable[[], N
     marks = np.clip(marks[marks > 0], 1e-280, 1e280)
     if not len(marks):
         return 0.0
-    points = min(_FINE_POINTS, _MOST_HAZARDS / (len(workers.distinct) * load))
-    counts_results = sum(problem.loads) * problem.target * points <= _MOST_PRODUCTS
+    points = min(_FINE_POINTS, _MAX_HAZARDS / (len(workers.distinct) * load))
+    counts_results = sum(problem.loads) * problem.target * points <= _MAX_PRODUCTS
     coarse = np.geomspace(marks.min() / 2, marks.max() * load, _COARSE_POINTS)
     going = _still_going(problem, workers, coarse, counts_results, poll)
     # The sum loses least when points go where both the fall and the step are large.

@@ -14,7 +14,7 @@ from gcverify.search.orders.problem import Integers, Problem
 from gcverify.search.orders.proof import list_counts, possible_lists
 from gcverify.search.orders.states import StateTable
 
-MOST_TERMS = 120_000_000
+MAX_TERMS = 120_000_000
 _TERMS_PER_BATCH = 1 << 20
 _ROUNDING = 1e-14
 

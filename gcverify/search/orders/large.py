@@ -26,8 +26,8 @@ from gcverify.search.orders.times import Times, generator_for
 _FIRST_WORK = 0.1
 _WORK_OF_AN_OPERATION = 5e-10
 _OPERATIONS_PER_EFFORT = 1e7
-_FEWEST_ROUNDS, _MOST_ROUNDS = 512, 1 << 18
-_MOST_TIMES = 1 << 24
+_FEWEST_ROUNDS, _MAX_ROUNDS = 512, 1 << 18
+_MAX_TIMES = 1 << 24
 _ROUNDS_OF_A_GLANCE = 2048
 _FINALISTS = 3
 
@@ -67,10 +67,8 @@ class LargeSearch:
                 # Shuffling loses the correlation, but gives far more rounds than a trace has.
                 self._shuffles.append(True)
         else:
-            wanted = min(
-                effort * _OPERATIONS_PER_EFFORT / operations, _MOST_TIMES / problem.workers
-            )
-            count = int(min(max(wanted, _FEWEST_ROUNDS), _MOST_ROUNDS))
+            wanted = min(effort * _OPERATIONS_PER_EFFORT / operations, _MAX_TIMES / problem.workers)
+            count = int(min(max(wanted, _FEWEST_ROUNDS), _MAX_ROUNDS))
             self._rounds = times.draw(generator_for(search, "judging"), count)
         self._few_rounds = np.ascontiguousarray(self._rounds[:, :_ROUNDS_OF_A_GLANCE])
         self._work_of_a_round = _WORK_OF_AN_OPERATION * operations

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcverify.codes.code import as_sequence
-from gcverify.errors import InputError, require_integer
+from gcverify.core.errors import InputError, require_integer
 from gcverify.orders.order import TaskOrder
 
 MAX_WORKERS = 4_096

@@ -23,8 +23,8 @@ from gcverify.search.orders.states import StateTable
 from gcverify.search.orders.times import Times
 
 TOLERANCE = 1e-9
-MOST_LISTS = 50_000
-_MOST_QUEUED = 5_000
+MAX_LISTS = 50_000
+_MAX_QUEUED = 5_000
 _WORK_OF_A_NODE = 1.2e-5
 _WORK_OF_A_NUMBER = 3e-9
 _WORK_OF_A_TIE = 1e-3
@@ -145,7 +145,7 @@ class Proof:
             rows, level.padded, bounds, self._ceiling, self._kinds, problem.tasks
         )
         children = sorted(zip(bounds[kept].tolist(), kept.tolist(), strict=True), reverse=True)
-        if parent is None and len(self._queue) < _MOST_QUEUED and depth < problem.workers - 2:
+        if parent is None and len(self._queue) < _MAX_QUEUED and depth < problem.workers - 2:
             for own, child in children:
                 heapq.heappush(self._queue, (own, (*path, child)))
         else:

@@ -6,11 +6,11 @@ A node has fixed the lists of the first few workers. Its `table` has a row for e
 
 import numpy as np
 
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 from gcverify.delay.distributions import Floats
 from gcverify.search.orders.problem import Integers
 
-_MOST_SYMMETRY_STEPS = 4_000
+_MAX_SYMMETRY_STEPS = 4_000
 
 
 @kernel
@@ -81,7 +81,7 @@ def _is_least(rows: Integers, kinds: Integers, names: Integers, chosen: Integers
     """
     depth, tasks = 0, names.shape[1] - 1
     chosen[0] = -1
-    for _ in range(_MOST_SYMMETRY_STEPS):
+    for _ in range(_MAX_SYMMETRY_STEPS):
         chosen[depth] += 1
         row = chosen[depth]
         if row == len(rows):

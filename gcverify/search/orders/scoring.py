@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.delay.distributions import Floats
 from gcverify.delay.evaluation import MethodChoice, Settings, evaluate
 from gcverify.delay.model import Independent, Trace
@@ -16,11 +17,10 @@ from gcverify.delay.result import Delay
 from gcverify.delay.rounds import OrderRounds, Rounds
 from gcverify.delay.sampling import replay, simulate
 from gcverify.delay.workers import Workers
-from gcverify.errors import Undecided
 from gcverify.orders.order import TaskOrder, unchecked_order
 from gcverify.search.orders.problem import Lists, Problem
 
-_FEWEST_TRIALS, _MOST_TRIALS = 1_000, 1_000_000
+_FEWEST_TRIALS, _MAX_TRIALS = 1_000, 1_000_000
 _OPERATIONS_PER_EFFORT = 3e7
 
 
@@ -48,7 +48,7 @@ class Scorer:
     ) -> None:
         self._problem, self._model, self._is_small, self._seed = problem, model, is_small, seed
         trials = round(effort * _OPERATIONS_PER_EFFORT / operations_of_a_round(problem), -3)
-        self._trials = int(min(max(trials, _FEWEST_TRIALS), _MOST_TRIALS))
+        self._trials = int(min(max(trials, _FEWEST_TRIALS), _MAX_TRIALS))
         self._known: dict[object, Delay] = {}
         self.seconds: list[float] = []
         """How long each scoring took, so that time can be kept for the last."""

@@ -7,11 +7,11 @@ from contextlib import suppress
 from fractions import Fraction
 from numbers import Real
 
-from gcverify.budget import Budget, ProgressCallback
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Undecided, quoted
 from gcverify.delay.model import Independent, Model, Trace, require_workers, resolve_model
 from gcverify.delay.result import Delay
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError, Undecided, quoted
 from gcverify.orders.order import TaskOrder
 from gcverify.search.control import Search
 from gcverify.search.orders import verdict
@@ -29,9 +29,9 @@ from gcverify.search.orders.times import Times
 from gcverify.search.orders.verdict import Bound
 
 DEFAULT_SECONDS = 60.0
-_MOST_EFFORT = 128.0
+_MAX_EFFORT = 128.0
 _DEFAULT_HOLDOUT = 0.25
-_MOST_ORDERS_WITHOUT_HOLDOUT = 120**6
+_MAX_ORDERS_WITHOUT_HOLDOUT = 120**6
 _SECONDS_TO_WRITE = 0.5
 _SECONDS_AFTER_CTRL_C = 1.0
 _SECONDS_OF_GRACE = 0.2
@@ -83,8 +83,8 @@ def search_order(
 def _effort(work: float | None, time_limit: float | None) -> float:
     """Sets the sizes of samples. A time limit is rounded, since a command's start-up varies it."""
     if work is not None:
-        return min(work, _MOST_EFFORT)
-    seconds = min(DEFAULT_SECONDS if time_limit is None else time_limit, _MOST_EFFORT)
+        return min(work, _MAX_EFFORT)
+    seconds = min(DEFAULT_SECONDS if time_limit is None else time_limit, _MAX_EFFORT)
     return 2.0 ** round(math.log2(max(seconds, 0.1)))
 
 
@@ -96,7 +96,7 @@ def _held_out_rounds(problem: Problem, model: Independent | Trace, holdout: floa
     if holdout is None:
         is_provable = (
             fits_in_a_table(problem.core, Times(model, 1))
-            and math.prod(list_counts(problem.core)) <= _MOST_ORDERS_WITHOUT_HOLDOUT
+            and math.prod(list_counts(problem.core)) <= _MAX_ORDERS_WITHOUT_HOLDOUT
         )
         return (
             0 if is_provable else min(math.ceil(_DEFAULT_HOLDOUT * model.rounds), model.rounds - 1)

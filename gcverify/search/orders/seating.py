@@ -10,7 +10,7 @@ from gcverify.search.orders.starts import stepping_lists
 from gcverify.search.orders.times import Times
 
 Judge = Callable[[Lists], float]
-_MOST_WORKERS_PERMUTED = 8
+_MAX_WORKERS_PERMUTED = 8
 _PERIODS = (2, 3, 4, 6, 8)
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
@@ -40,7 +40,7 @@ class Seating:
             lists = self._lists(name, row)
             return judge(lists) if self._problem.is_reached_by(lists) else math.inf
 
-        if n <= _MOST_WORKERS_PERMUTED:
+        if n <= _MAX_WORKERS_PERMUTED:
             rows = {self._look(row): row for row in itertools.permutations(range(n))}
             if len(rows) <= tries:
                 return [self._lists(name, min(rows.values(), key=value))]

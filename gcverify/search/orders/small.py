@@ -8,12 +8,12 @@ from gcverify.search.control import Search
 from gcverify.search.orders import enumeration
 from gcverify.search.orders.annealing import anneal_on_table
 from gcverify.search.orders.problem import Lists, Problem
-from gcverify.search.orders.proof import MOST_LISTS, TOLERANCE, Proof, list_counts
+from gcverify.search.orders.proof import MAX_LISTS, TOLERANCE, Proof, list_counts
 from gcverify.search.orders.starts import random_lists
 from gcverify.search.orders.states import StateTable
 from gcverify.search.orders.times import Times, generator_for
 
-_FIRST_WORK, _MOST_WORK = 0.02, 0.6
+_FIRST_WORK, _MAX_WORK = 0.02, 0.6
 _WORK_OF_A_BATCH = 0.02
 
 
@@ -26,7 +26,7 @@ class SmallSearch:
         self.work_of_judging = 1e-5 + problem.workers * (1e-5 + 1e-8 * 2**problem.tasks)
         self._best, self._value = start, self._table.mean(start)
         self.proof: Proof | None = None
-        if max(list_counts(problem)) <= MOST_LISTS:
+        if max(list_counts(problem)) <= MAX_LISTS:
             self.proof = Proof(self._table, times, start)
         self.is_confirmed = False
 
@@ -54,7 +54,7 @@ class SmallSearch:
         search.budget.stage = "annealing" if proof is None else "annealing and proving"
         search.spend(0)
         for turn in itertools.count():
-            work = min(_FIRST_WORK * 2 ** min(turn, 10), _MOST_WORK)
+            work = min(_FIRST_WORK * 2 ** min(turn, 10), _MAX_WORK)
             second = partial(self._anneal, (turn, 1)) if proof is None else self._prove
             done = search.in_parallel([partial(self._anneal, turn, work), partial(second, work)])
             for lists, _ in done:
@@ -79,7 +79,7 @@ class SmallSearch:
 
     def _confirm(self, value: float) -> None:
         kinds = self._times.kinds
-        if enumeration.terms_to_enumerate(self._problem, kinds) > enumeration.MOST_TERMS:
+        if enumeration.terms_to_enumerate(self._problem, kinds) > enumeration.MAX_TERMS:
             return
         self._search.budget.stage = "confirming by enumeration"
         poll = partial(self._search.spend, _WORK_OF_A_BATCH)

@@ -21,9 +21,9 @@ from gcverify.delay.workers import Workers
 from gcverify.search.orders.problem import Integers, Lists, Problem
 from gcverify.search.orders.times import Times, times_at_hazards
 
-MOST_STATES = 400_000
-MOST_TASKS = 12
-_MOST_WORKERS = 24
+MAX_STATES = 400_000
+MAX_TASKS = 12
+_MAX_WORKERS = 24
 _ENDLESS = 1e300
 _PENALTY = 1e5
 _GUARD_BITS = 160
@@ -34,9 +34,9 @@ _HAZARDS = np.concatenate([np.geomspace(1e-14, 0.1, 14), np.geomspace(0.25, 700,
 
 def fits_in_a_table(problem: Problem, times: Times) -> bool:
     return (
-        problem.tasks <= MOST_TASKS
-        and problem.workers <= _MOST_WORKERS
-        and math.prod(load + 1 for load in problem.loads) <= MOST_STATES
+        problem.tasks <= MAX_TASKS
+        and problem.workers <= _MAX_WORKERS
+        and math.prod(load + 1 for load in problem.loads) <= MAX_STATES
         and (isinstance(times.source, Trace) or not times.source.has_atoms)
     )
 

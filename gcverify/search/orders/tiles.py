@@ -23,9 +23,9 @@ from gcverify.search.orders.times import Times
 HOT, WARM, _COLD = 0.04, 0.008, 0.0003
 _STAGES = 6
 _USES_OF_A_ROUND = 4
-_MOST_WORDS = 1 << 14
-_MOST_WORDS_IN_ALL = 1 << 23
-_MOST_TIMES = 1 << 23
+_MAX_WORDS = 1 << 14
+_MAX_WORDS_IN_ALL = 1 << 23
+_MAX_TIMES = 1 << 23
 _WORDS_PER_WORK = 2e6
 
 
@@ -99,7 +99,7 @@ def anneal_tile(
         words = run.work / _STAGES * _WORDS_PER_WORK / rows * 2 ** (stage + 1 - _STAGES)
         if isinstance(times.source, Trace) and not run.shuffles:
             words = min(words, times.source.rounds * len(tiling.teams))
-        words = min(words, _MOST_WORDS, _MOST_WORDS_IN_ALL / rows)
+        words = min(words, _MAX_WORDS, _MAX_WORDS_IN_ALL / rows)
         blocks = max(1, int(words / WORDS_PER_BLOCK))
         spread = tiling.spread(lists, times.typical)
         if not whole.is_reached_by(spread):
@@ -136,7 +136,7 @@ def _rounds_of_teams(run: Run, times: Times, words: int, generator: np.random.Ge
     """Times of the tile's workers, taken from all of the teams alike."""
     teams = run.tiling.teams
     # An odd number of words, so that a round meets a different moment each time it is used.
-    rounds = 64 * (min(words // _USES_OF_A_ROUND, _MOST_TIMES // 64 // len(teams[0])) | 1)
+    rounds = 64 * (min(words // _USES_OF_A_ROUND, _MAX_TIMES // 64 // len(teams[0])) | 1)
     everyone = np.array(teams).T.ravel().tolist()
     drawn = times.draw(generator, -(-rounds // len(teams)), everyone)
     if run.shuffles:

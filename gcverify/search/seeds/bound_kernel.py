@@ -18,9 +18,9 @@ arguments. All compiled code for the bound is in this file, for the sake of numb
 import numpy as np
 
 from gcverify.codes.analysis.kernels import Integers
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 
-MOST_WORKERS = 16
+MAX_WORKERS = 16
 # Rows of `sets`, which has a column per set. EXTENSIONS is the workers that can join it, SPANNED
 # those that can join all its undecodable supersets, and FIXED those in all the largest of them.
 # TRAIL lists the sets made undecodable, and the complements (~) of those ruled out.
@@ -367,7 +367,7 @@ def explore(
 
     `candidates` are the sets of z workers. CURSOR is −1 at a level that was just entered.
     """
-    workers, scratch = state[WORKERS], np.zeros((4, MOST_WORKERS), np.int64)
+    workers, scratch = state[WORKERS], np.zeros((4, MAX_WORKERS), np.int64)
     state[WORK] = 0
     while state[LEVEL] >= 0 and state[WORK] < work:
         level = state[LEVEL]

@@ -10,7 +10,7 @@ from functools import partial
 
 from ortools.sat.python import cp_model
 
-from gcverify.bitsets import positions_in
+from gcverify.core.bitsets import positions_in
 from gcverify.search.control import Search
 from gcverify.search.cp_sat import Answer, Solved, solve
 from gcverify.search.seeds.matroid_bound import Exploration, integer_weights

@@ -15,7 +15,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import integrate, special
 
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
 from gcverify.delay.quadrature import integrate_law
 from gcverify.delay.workers import Workers

@@ -11,8 +11,8 @@ from gcverify.search.seeds import bound_kernel as kernel
 from gcverify.search.seeds.objective import Objective
 
 STEPS_PER_UNIT = 600_000_000
-_MOST_CLAUSES = 20_000
-_MOST_BLUEPRINTS = 8
+_MAX_CLAUSES = 20_000
+_MAX_BLUEPRINTS = 8
 _TOTAL_COST = 1 << 50
 
 
@@ -50,7 +50,7 @@ class Exploration:
         self._state = np.zeros(kernel.STATE_SIZE, np.int64)
         self._state[[kernel.WORKERS, kernel.ZEROS, kernel.CLOSING]] = a, zeros, closing
         self._path = np.full((5, a + 2 + (1 << a)), -1, np.int64)
-        self._clauses = np.zeros((_MOST_CLAUSES, 3), np.int64)
+        self._clauses = np.zeros((_MAX_CLAUSES, 3), np.int64)
         self._seen = np.zeros((1 << min(24, 2 * a + 2), -(-a // 4)), np.int64)
         self._is_started = False
         self.threshold = threshold
@@ -63,7 +63,7 @@ class Exploration:
         sets, state, a = self._sets, self._state, self._objective.a
         steps = int(units * STEPS_PER_UNIT)
         while steps > 0 and not self.is_finished:
-            wants_ties = 0 < len(self.blueprints) < _MOST_BLUEPRINTS
+            wants_ties = 0 < len(self.blueprints) < _MAX_BLUEPRINTS
             state[kernel.LIMIT] = math.ceil(self.threshold * self._scale) - 1 + wants_ties
             if not self._is_started:
                 self._is_started = True
@@ -90,5 +90,5 @@ class Exploration:
         sizes = np.bincount(self._sets[kernel.SIZE, undecodable]).tolist()
         value = self._objective.of_undecodable(sizes)
         self.lower_to(value)
-        if value == self.threshold and len(self.blueprints) < _MOST_BLUEPRINTS:
+        if value == self.threshold and len(self.blueprints) < _MAX_BLUEPRINTS:
             self.blueprints.append(Blueprint(support, undecodable))

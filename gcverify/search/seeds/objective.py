@@ -12,12 +12,12 @@ from functools import cached_property
 
 from flint import fmpz_poly
 
-from gcverify.budget import Budget
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError
 from gcverify.delay.closed_forms import mean_of_reply_counts
 from gcverify.delay.laws import ReplyCountLaw
 from gcverify.delay.quadrature import integrate_law
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError
 
 
 class Objective:

@@ -11,13 +11,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.bitsets import mask_of, positions_in
-from gcverify.budget import Budget
 from gcverify.codes.analysis.kernels import Integers
+from gcverify.core.bitsets import mask_of, positions_in
+from gcverify.core.budget import Budget
 from gcverify.search.seeds.arrangements import INTEGERS, Arrangement, Ring
 from gcverify.search.seeds.matroid_bound import Blueprint
 
-_MOST_NODES = 150
+_MAX_NODES = 150
 _LARGEST_POOL = 10_000
 _TOLERANCE = 1e-7
 
@@ -43,7 +43,7 @@ def realise(blueprint: Blueprint, rings: Sequence[Ring], budget: Budget) -> Arra
         for axis, worker in enumerate(frame):
             options[worker] = np.flatnonzero((pool != 0).dot(1 << np.arange(rank)) == 1 << axis)
         nodes = _assignments(undecodable, pool, target, {}, options, budget)
-        for chosen in itertools.islice(nodes, _MOST_NODES):
+        for chosen in itertools.islice(nodes, _MAX_NODES):
             if len(chosen) == workers:
                 vectors = pairs[[chosen[worker] for worker in range(workers)]]
                 vectors[:, 1 : len(frame)] -= vectors[:, :1]  # Now the all-ones vector is axis 0.

@@ -9,14 +9,14 @@ from itertools import count
 
 import numpy as np
 
-from gcverify.budget import Budget, ProgressCallback
 from gcverify.codes import constructions
 from gcverify.codes.checking import check
 from gcverify.codes.code import GradientCode, rearranged, table_of
 from gcverify.codes.combinations import beside_blocks
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, Undecided, require_integer
 from gcverify.delay.model import MAX_MODEL_WORKERS, Model, Trace, require_workers, resolve_model
 from gcverify.delay.workers import Workers
-from gcverify.errors import InputError, Undecided, require_integer
 from gcverify.search.control import Search
 from gcverify.search.seeds import bound_kernel
 from gcverify.search.seeds.arrangements import INTEGERS, Arrangement, irrational_rings, seed_of
@@ -29,11 +29,11 @@ from gcverify.search.seeds.walks import Outcome, Walks
 
 MAX_SEED_WORKERS = 512
 DEFAULT_SECONDS = 60.0
-MOST_WORKERS_CONFIRMED = 11
+MAX_WORKERS_CONFIRMED = 11
 _SECONDS_TO_SET_UP = 3.0
 _LARGEST_SECOND_CORE = 48
-_MOST_MINORS_AS_A_LAST_RESORT = 20_000_000
-_MOST_WORKERS_AS_A_LAST_RESORT = 160
+_MAX_MINORS_AS_A_LAST_RESORT = 20_000_000
+_MAX_WORKERS_AS_A_LAST_RESORT = 160
 _ROUNDS_OF_POLISH = 6
 
 
@@ -67,8 +67,8 @@ def search_seed(
     a = require_integer("a, the number of workers,", a, 1, MAX_SEED_WORKERS)
     b = require_integer("b, the load, which cannot exceed a,", b, 1, a)
     search = Search(seed, time_limit, work, progress, DEFAULT_SECONDS)
-    if confirm and a > MOST_WORKERS_CONFIRMED:
-        raise InputError(f"a bound can be confirmed only for a up to {MOST_WORKERS_CONFIRMED}")
+    if confirm and a > MAX_WORKERS_CONFIRMED:
+        raise InputError(f"a bound can be confirmed only for a up to {MAX_WORKERS_CONFIRMED}")
     setup = Budget(max(search.budget.remaining, _SECONDS_TO_SET_UP), progress)
     objective = Objective(a, b, _row_times(model, a, copies), setup)
     state = _SeedSearch(objective, formula_bound(objective, setup), real, search)
@@ -114,7 +114,7 @@ class _SeedSearch:
         self._core = core = b + a % b
         self._proof: Exploration | None = None
         # Hard proofs close the gap in equal steps, so that a stop still leaves a better bound.
-        self._proofs_left = min(max(1, a - 9), 6) if a <= bound_kernel.MOST_WORKERS else 0
+        self._proofs_left = min(max(1, a - 9), 6) if a <= bound_kernel.MAX_WORKERS else 0
         if core == b:
             self._offer(constructions.fractional_code(b, b - 1), Budget.unlimited())
         elif core % (core - b) == 0:
@@ -287,9 +287,9 @@ class _SeedSearch:
 
 def _classical_core(workers: int, load: int, real: bool) -> GradientCode | None:
     """One whose decodable sets `check` can count within seconds."""
-    if math.comb(workers + 1, load) <= _MOST_MINORS_AS_A_LAST_RESORT:
+    if math.comb(workers + 1, load) <= _MAX_MINORS_AS_A_LAST_RESORT:
         return constructions.cyclic_code(workers, load - 1)
-    if not real and workers <= _MOST_WORKERS_AS_A_LAST_RESORT:
+    if not real and workers <= _MAX_WORKERS_AS_A_LAST_RESORT:
         return constructions.cyclic_mds_code(workers, load - 1)
     return None
 

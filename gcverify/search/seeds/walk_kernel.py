@@ -14,12 +14,12 @@ All compiled code for the walk is in this file because numba's cache notices cha
 import numpy as np
 
 from gcverify.codes.analysis.kernels import Integers, Words
-from gcverify.compiled import inlined, kernel
+from gcverify.core.compiled import inlined, kernel
 from gcverify.delay.distributions import Floats
 
 PRIME = 2_147_482_921  # 1 modulo 60, so that it has ζ_3, i and the golden ratio.
-MOST_PLANES = 63
-MOST_POINTS = 6_000
+MAX_PLANES = 63
+MAX_POINTS = 6_000
 _VISIT_SLOTS = 1 << 14
 # Places in `settings`. θ² = TRACE·θ + CONSTANT, and THETA is its residue; 0 over the rationals.
 WORKERS, ZEROS, HEIGHT, THETA, TRACE, CONSTANT, EXCURSION, ROOM = range(8)
@@ -117,7 +117,7 @@ def visit_flats(
                 )
             work += 2 * half
         elif now_live == 0:
-            if found == MOST_POINTS:
+            if found == MAX_POINTS:
                 return 0, 0.0, work
             points[found] = now_inside
             found += 1
@@ -279,7 +279,7 @@ def _mutate(
             point[axis] = _below(random, 2 * settings[HEIGHT] + 1) - settings[HEIGHT] if axis else 1
         adding, removing = 2 + _below(random, min(settings[ZEROS], len(point) + 3)), 0
     for _ in range(4 * adding):
-        if count < min(before + adding, MOST_PLANES):
+        if count < min(before + adding, MAX_PLANES):
             count = _add_plane(planes, count, settings, random, point)
     if shortfall == 0 and count > before and _below(random, 2):
         # Hand some workers over, since the best multiplicities need not be a vertex.
@@ -313,9 +313,9 @@ def walk(
     value counts against it, or it would never leave the simple fractions nearby.
     """
     rank, zeros = planes.shape[2] // 2, settings[ZEROS]
-    stack = np.zeros((rank + 1, MOST_PLANES, rank), np.int64)
-    points, duals = np.zeros(MOST_POINTS, np.int64), np.zeros(MOST_POINTS)
-    table, weights = np.empty((MOST_PLANES + 1, MOST_POINTS + 1)), np.zeros(MOST_PLANES)
+    stack = np.zeros((rank + 1, MAX_PLANES, rank), np.int64)
+    points, duals = np.zeros(MAX_POINTS, np.int64), np.zeros(MAX_POINTS)
+    table, weights = np.empty((MAX_PLANES + 1, MAX_POINTS + 1)), np.zeros(MAX_PLANES)
     visits, trial = np.zeros(_VISIT_SLOTS), planes[_TRIAL]
     target = settings[WORKERS] / zeros
     shortfall, slot, away = values[HERE_SHORTFALL], 0, 0

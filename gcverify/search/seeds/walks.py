@@ -142,7 +142,7 @@ def _subset_costs(workers: int, weights: Sequence[Fraction]) -> Floats:
 
 
 def _walk(plan: _Plan) -> Outcome:
-    planes = np.zeros((kernel.ARRANGEMENTS, kernel.MOST_PLANES, 2 * plan.rank + 1), np.int64)
+    planes = np.zeros((kernel.ARRANGEMENTS, kernel.MAX_PLANES, 2 * plan.rank + 1), np.int64)
     counts = np.zeros(kernel.ARRANGEMENTS, np.int64)
     values = np.array([np.inf, np.inf, plan.shortfall, plan.shortfall])
     if plan.start is None:

@@ -1,0 +1,116 @@
+from .algebra.grammar import parse_number as parse_number
+from .algebra.number import Cyclotomic as Cyclotomic
+from .atlas.best import best_code as best_code
+from .atlas.entries import AtlasEntry as AtlasEntry, atlas_entry as atlas_entry
+from .campaigns.campaign import run_campaign as run_campaign
+from .campaigns.result import CampaignResult as CampaignResult
+from .certificates.verification import (
+    Verification as Verification,
+    verify_certificate as verify_certificate,
+)
+from .certificates.writing import write_certificate as write_certificate
+from .codes.checking import (
+    CheckResult as CheckResult,
+    Counterexample as Counterexample,
+    check as check,
+)
+from .codes.code import GradientCode as GradientCode
+from .codes.combinations import direct_sum as direct_sum, repeat_code as repeat_code
+from .codes.constructions import (
+    circulant_code as circulant_code,
+    cyclic_code as cyclic_code,
+    cyclic_mds_code as cyclic_mds_code,
+    fractional_code as fractional_code,
+    odd_cycle_code as odd_cycle_code,
+    reed_solomon_code as reed_solomon_code,
+)
+from .codes.decoding import Decoding as Decoding, decode as decode
+from .codes.evidence import Approximation as Approximation, Margin as Margin, Sample as Sample
+from .codes.numerical.stability import (
+    Amplification as Amplification,
+    LeastSquaresLoss as LeastSquaresLoss,
+    approximation_errors as approximation_errors,
+    worst_amplification as worst_amplification,
+)
+from .codes.repair import Repair as Repair, repair as repair
+from .collectives.catalogue import (
+    builtin_schedule as builtin_schedule,
+    builtin_schedule_names as builtin_schedule_names,
+)
+from .collectives.checking import (
+    check_schedule as check_schedule,
+    check_schedule_range as check_schedule_range,
+)
+from .collectives.cost import CollectiveCost as CollectiveCost, LinkConflicts as LinkConflicts
+from .collectives.faults import ScheduleFault as ScheduleFault
+from .collectives.fitting import (
+    NetworkFit as NetworkFit,
+    Timings as Timings,
+    fit_network as fit_network,
+)
+from .collectives.msccl.program import MscclProgram as MscclProgram
+from .collectives.network import Network as Network
+from .collectives.ranking import (
+    CollectiveRanking as CollectiveRanking,
+    Crossover as Crossover,
+    TimedAlgorithm as TimedAlgorithm,
+    rank_collective as rank_collective,
+)
+from .collectives.results import (
+    ScheduleRangeResult as ScheduleRangeResult,
+    ScheduleResult as ScheduleResult,
+)
+from .collectives.schedule import Message as Message, Schedule as Schedule
+from .core.budget import Progress as Progress
+from .core.errors import (
+    InputError as InputError,
+    Interrupted as Interrupted,
+    Undecided as Undecided,
+)
+from .delay.evaluation import evaluate_delay as evaluate_delay
+from .delay.fitting import (
+    Fit as Fit,
+    FittedDistribution as FittedDistribution,
+    fit_trace as fit_trace,
+)
+from .delay.formulas import (
+    delay_formula as delay_formula,
+    repetition_formula as repetition_formula,
+    repetition_limit as repetition_limit,
+    worst_case_formula as worst_case_formula,
+    worst_case_limit as worst_case_limit,
+)
+from .delay.model import Trace as Trace
+from .delay.result import Delay as Delay
+from .delay.sweeps import sweep_delay as sweep_delay
+from .formats.code_file import write_code as write_code
+from .formats.export import export_code as export_code
+from .formats.model_file import read_model as read_model, write_model as write_model
+from .formats.network_file import read_network as read_network, write_network as write_network
+from .formats.order_file import write_order as write_order
+from .formats.schedule_file import read_schedule as read_schedule, write_schedule as write_schedule
+from .formats.schemes import read_code as read_code, read_order as read_order
+from .formats.timings_file import read_timings as read_timings
+from .formats.trace_file import read_trace as read_trace
+from .orders.checking import OrderCheckResult as OrderCheckResult, check_order as check_order
+from .orders.order import (
+    TaskOrder as TaskOrder,
+    cyclic_order as cyclic_order,
+    staircase_order as staircase_order,
+)
+from .planning.planner import plan_iteration as plan_iteration
+from .planning.result import Plan as Plan, PlanOption as PlanOption
+from .render.delay_plots import plot_delays as plot_delays, plot_sweeps as plot_sweeps
+from .render.fits import plot_fit as plot_fit
+from .render.networks import plot_network_fit as plot_network_fit, plot_ranking as plot_ranking
+from .render.plans import plot_plan as plot_plan
+from .render.reports import write_report as write_report
+from .reports.claims.claim import Claim as Claim
+from .reports.generation import Reports as Reports, generate_reports as generate_reports
+from .search.orders.result import (
+    OrderBaseline as OrderBaseline,
+    OrderSearchResult as OrderSearchResult,
+)
+from .search.orders.search import search_order as search_order
+from .search.seeds.result import ScoredSeed as ScoredSeed, SeedResult as SeedResult
+from .search.seeds.search import search_seed as search_seed

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, the budget, threads, kernels and bit masks."""

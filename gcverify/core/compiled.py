@@ -1,0 +1,23 @@
+"""Compiles kernels with numba."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Compile on first use, without the GIL, and keep the machine code on disk if possible."""
+    try:
+        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # numba found no folder that it may write to.
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return cast(Callable[_Arguments, _Result], compiled)
+
+
+def inlined(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For the helpers of kernels: a real call would count references to every array it passes."""
+    return cast(Callable[_Arguments, _Result], numba.njit(inline="always")(function))

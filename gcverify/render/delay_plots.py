@@ -1,0 +1,78 @@
+"""Plots of delay distributions and of sweeps."""
+
+import math
+from collections.abc import Mapping
+
+from gcverify.delay.result import Delay
+from gcverify.formats.files import FilePath
+from gcverify.render.plots import new_figure, plain_label, save_figure
+
+_LINE_STYLES = ("-", "--", "-.", ":")
+_MARKERS = "osD^v"
+
+
+def plot_delays(delays: Mapping[str, Delay], path: FilePath) -> None:
+    """Draw each named delay's distribution and tail into a .png, .svg or .pdf file."""
+    figure = new_figure(10, 4.2)
+    body, tail = figure.subplots(1, 2)
+    for index, (name, delay) in enumerate(delays.items()):
+        times, longer = ([point[axis] for point in delay.curve] for axis in (0, 1))
+        drawstyle = "steps-post" if delay.method == "replay" else "default"
+        style = {
+            "color": f"C{index % 10}",
+            "linestyle": _LINE_STYLES[index % 4],
+            "drawstyle": drawstyle,
+        }
+        body.plot(times, [1 - chance for chance in longer], label=plain_label(name), **style)
+        tail.plot(times, longer, **style)
+        if delay.mean < math.inf:
+            body.axvline(delay.mean, color=style["color"], linewidth=0.8, alpha=0.6)
+    usual = [time for delay in delays.values() for time, chance in delay.curve if chance >= 0.02]
+    if usual and min(usual) < max(usual):
+        body.set_xlim(min(usual), max(usual))
+    body.set(xlabel="time", ylabel="share of rounds done", title="Distribution (thin lines: means)")
+    tail.set(xlabel="time", ylabel="share of rounds still going", title="Tail")
+    tail.set_ylim(1e-3, 1.1)
+    tail.set_yscale("log")
+    every = [time for delay in delays.values() for time, _ in delay.curve]
+    if usual and min(usual) > 0 and max(every) > 5 * max(usual):
+        tail.set_xscale("log")
+    body.legend(loc="lower right")
+    for axes in (body, tail):
+        axes.grid(alpha=0.3)
+    save_figure(figure, path)
+
+
+def plot_sweeps(
+    sweeps: Mapping[str, Mapping[int, Delay]], path: FilePath, *, parameter: str = "copies"
+) -> None:
+    """Draw the means of each named `sweep_delay` against `parameter`, with any lower bounds."""
+    from matplotlib.ticker import MaxNLocator
+
+    figure = new_figure()
+    axes = figure.subplots()
+    bounds: list[dict[int, float]] = []
+    for index, (name, sweep) in enumerate(sweeps.items()):
+        finite = {position: delay for position, delay in sweep.items() if delay.mean < math.inf}
+        axes.errorbar(
+            list(finite),
+            [delay.mean for delay in finite.values()],
+            [delay.error if delay.error < math.inf else 0 for delay in finite.values()],
+            label=plain_label(name)
+            + ("" if len(finite) == len(sweep) else " (infinite where not shown)"),
+            linestyle=_LINE_STYLES[index % 4],
+            marker=_MARKERS[index % 5],
+            markersize=4,
+        )
+        bound = {
+            position: d.lower_bound for position, d in finite.items() if d.lower_bound is not None
+        }
+        if bound and bound not in bounds:
+            bounds.append(bound)
+            label = "lower bound" + (f" for {plain_label(name)}" if len(bounds) > 1 else "")
+            axes.plot(list(bound), list(bound.values()), color="grey", linewidth=1, label=label)
+    axes.set(xlabel=plain_label(parameter), ylabel="mean time for one round")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(alpha=0.3)
+    axes.legend()
+    save_figure(figure, path)

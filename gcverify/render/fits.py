@@ -1,0 +1,77 @@
+"""A fitted model in words, and a plot of its tails."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gcverify.formats.files import FilePath
+from gcverify.render.plots import new_figure, save_figure
+from gcverify.render.summary import Listing, Summary, counted
+
+if TYPE_CHECKING:
+    from gcverify.delay.distributions import Floats
+    from gcverify.delay.fitting import Fit
+
+_MAX_POINTS = 400
+
+
+def fit_summary(name: str, fit: Fit) -> Summary:
+    families = " and ".join(dict.fromkeys(one.family for one in fit.fits))
+    model = fit.model if fit.pooled else f"{families}, fitted to each worker"
+    trace = f"{counted(fit.trace.rounds, 'round')}, {counted(fit.trace.workers, 'worker')}"
+    scores = ", ".join(f"{family} {score:.3g}" for family, score in fit.scores.items())
+    facts = [("trace", trace), ("scores", f"{scores} (Anderson-Darling; lower is better)")]
+    facts += [("warning", warning) for warning in fit.warnings]
+    rows = [
+        ("all" if fit.pooled else str(worker), one.model, f"{one.score:.3g}", f"{one.distance:.3f}")
+        for worker, one in enumerate(fit.fits, 1)
+    ]
+    listing = Listing("Fits", ("worker", "model", "score", "KS distance"), rows)
+    return Summary("done", f"{name} is modelled as {model}", facts, [listing])
+
+
+def plot_fit(fit: Fit, path: FilePath) -> None:
+    """Draw the measured tails beside the fitted ones, into a .png, .svg or .pdf file."""
+    import numpy as np
+    from matplotlib.ticker import LogLocator
+
+    from gcverify.delay.distributions import FAMILIES
+
+    figure = new_figure(10, 4.2)
+    together, apart = figure.subplots(1, 2, sharex=True)
+    samples = [np.sort(column[column < np.inf]) for column in fit.trace.times.T]
+    everything = np.sort(np.concatenate(samples))
+    positive = everything[everything > 0]
+    grid = np.geomspace(positive[0] * 0.97, positive[-1] * 1.1, _MAX_POINTS)
+    with np.errstate(over="ignore"):
+        tails = [np.exp(-FAMILIES[one.family].hazard(*one.parameters, grid)) for one in fit.fits]
+
+    def measured(times: Floats) -> tuple[Floats, Floats]:
+        slower = np.unique(np.geomspace(1, max(len(times), 1), _MAX_POINTS).round().astype(int))
+        slower = slower[slower <= len(times)]
+        return times[-slower], slower / max(len(times), 1)
+
+    weights = None if fit.pooled else list(map(len, samples))
+    together.plot(*measured(everything), ".", markersize=4, label="measured")
+    together.plot(grid, np.average(tails, axis=0, weights=weights), "C1", label="model")
+    together.set(title="All workers", ylim=(0.5 / len(everything), 1.2))
+    for worker, times in enumerate(samples):
+        if worker != fit.slowest_worker:
+            apart.plot(*measured(times), color="grey", linewidth=0.6, alpha=0.5)
+    apart.plot([], [], color="grey", linewidth=0.6, label="other workers")
+    slowest = f"worker {fit.slowest_worker + 1}, the slowest"
+    apart.plot(*measured(samples[fit.slowest_worker]), "C3.", markersize=4, label=slowest)
+    apart.plot(grid, tails[0 if fit.pooled else fit.slowest_worker], "C1", label="its model")
+    apart.set(title="Each worker", ylim=(0.5 / fit.trace.rounds, 1.2))
+    for axes in (together, apart):
+        axes.set(xscale="log", yscale="log", xlabel="time", ylabel="share of replies this slow")
+        axes.xaxis.set_major_formatter("{x:g}")
+        if grid[-1] < 30 * grid[0]:
+            axes.xaxis.set_minor_formatter("{x:g}")
+            if grid[-1] > 5 * grid[0]:
+                axes.xaxis.set_minor_locator(LogLocator(subs=(2, 3, 5)))
+        else:
+            axes.tick_params(which="minor", labelbottom=False)
+        axes.grid(alpha=0.3)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False)
+    save_figure(figure, path)

@@ -1,0 +1,119 @@
+"""The result of an order search in words, beside its baselines."""
+
+import math
+from dataclasses import replace
+
+from gcverify.delay.result import Delay
+from gcverify.render.delays import delay_summary
+from gcverify.render.orders import describe_order
+from gcverify.render.summary import Listing, Summary, counted
+from gcverify.render.words import fraction_text
+from gcverify.search.orders.result import OrderSearchResult
+
+_LABELS = {
+    "given": "as given",
+    "cyclic": "cyclic",
+    "staircase": "staircase",
+    "cyclic-placed": "cyclic, well placed",
+    "staircase-placed": "staircase, well placed",
+    "random": "random order",
+    "no-redundancy": "no redundancy",
+    "gradient-code": "gradient code, n - s replies",
+    "fractional-code": "fractional code, well placed",
+    "no-repeats": "bound: no repeats",
+}
+_SOURCES = {
+    "branch-and-bound": "by branch and bound",
+    "concentration": "by a concentration inequality",
+    "no-repeats": "from a round with no repeats",
+}
+_COLUMNS = ("scheme", "mean", "error", "messages", "method")
+
+
+def order_search_summary(result: OrderSearchResult) -> Summary:
+    delay, order = result.delay, result.order
+    table = _comparison(result)
+    mean = table.rows[0][1] if delay.exact is None else fraction_text(delay.exact)
+    if delay.trials is not None and 0 < delay.error < math.inf:
+        mean += f" ± {delay.error:.2g}"
+    headline = (
+        "the mean is infinite" if delay.mean == math.inf else f"a round takes {mean} on average"
+    )
+    facts = [("order", describe_order(order)), ("lower bound", _bound(result))]
+    if result.optimal_for is not None:
+        facts.append(("optimal", _scope(result)))
+    if delay.trials is not None:
+        facts.append(("scored on", f"{_sample(result)}; errors are half-widths of 95% intervals"))
+    if _is_placed(result):
+        facts.append(
+            ("note", "of the baselines, only 'as given' and 'random order' keep to the placement")
+        )
+    facts += [("warning", text) for text in result.warnings]
+    facts += [
+        ("warning", f"{_LABELS[baseline.name]}: {text}")
+        for baseline in result.baselines
+        for text in baseline.delay.warnings
+        if text not in result.warnings
+    ]
+    return Summary(result.status, headline, facts, [table, _picture(result)])
+
+
+def _comparison(result: OrderSearchResult) -> Listing:
+    named = [("found", result.delay), *((_LABELS[b.name], b.delay) for b in result.baselines)]
+    [table] = delay_summary(named).listings
+    columns = [table.header.index(name) for name in _COLUMNS]
+    rows = [
+        (*cells[:3], _difference(delay, result.delay), *cells[3:])
+        for row, (_, delay) in zip(table.rows, named, strict=True)
+        for cells in [[row[column] for column in columns]]
+    ]
+    return replace(table, header=(*_COLUMNS[:3], "vs found", *_COLUMNS[3:]), rows=rows)
+
+
+def _difference(delay: Delay, found: Delay) -> str:
+    if delay is found or not 0 < found.mean < math.inf or delay.mean == math.inf:
+        return ""
+    return f"{delay.mean / found.mean - 1:+z.1%}"
+
+
+def _picture(result: OrderSearchResult) -> Listing:
+    width = len(str(result.order.tasks))
+    rows = [
+        (str(worker), " ".join(f"{task + 1:>{width}}" for task in tasks))
+        for worker, tasks in enumerate(result.order.orders, 1)
+    ]
+    return Listing("Order, from first task to last", ("worker", "tasks"), rows)
+
+
+def _bound(result: OrderSearchResult) -> str:
+    if result.lower_bound == math.inf:
+        return "infinite, so no order has a finite mean"
+    text = f"{result.lower_bound:.7g}, {_SOURCES[result.bound_source]}"
+    if result.bound_source == "branch-and-bound":
+        text += ", confirmed by enumeration" if result.bound_confirmed else " alone"
+    if result.status != "optimal" and 0 < result.objective < math.inf:
+        text += f"; {1 - result.lower_bound / result.objective:.1%} below the order found"
+    return text
+
+
+def _scope(result: OrderSearchResult) -> str:
+    rounds = counted(result.rounds_searched or 0, "round")
+    if result.optimal_for == "searched-rounds":
+        return f"only for the {rounds} searched, not for those that score it"
+    if result.optimal_for == "trace":
+        return "for the rounds of this trace"
+    if result.exact is not None or result.bound_source == "no-repeats":
+        return "for this model, exactly"
+    return "for this model, to a relative tolerance of 1e-9"
+
+
+def _sample(result: OrderSearchResult) -> str:
+    if result.rounds_searched is None:
+        return counted(result.delay.trials or 0, "fresh trial")
+    if result.rounds_held_out:
+        return f"the last {counted(result.rounds_held_out, 'round')}, held out from the search"
+    return f"the {counted(result.rounds_searched, 'round')} searched"
+
+
+def _is_placed(result: OrderSearchResult) -> bool:
+    return any(baseline.name == "given" for baseline in result.baselines)

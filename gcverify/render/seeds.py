@@ -1,0 +1,58 @@
+"""A seed search's result in words, beside the published seeds."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from gcverify.render.codes import describe_matrix
+from gcverify.render.summary import Figure, Listing, Summary
+from gcverify.render.support_picture import support_picture
+from gcverify.render.words import fraction_text
+from gcverify.search.seeds.result import SeedResult
+
+_MAX_SIZES = 4
+_LARGEST_MATRIX_SHOWN = 32
+
+
+def seed_summary(result: SeedResult, quantity: str = "objective") -> Summary:
+    """`quantity` names what was minimised."""
+    code = result.code
+    value = _value(result.objective, result.exact)
+    facts = [
+        ("matrix", f"{describe_matrix(code)}; checked exactly as an optimal code"),
+        ("lower bound", _bound(result)),
+    ]
+    if result.exact is None:
+        facts.append(("arithmetic", "the objective and its bound are numerical, to 1e-9 relative"))
+    rows = [("found", value, _sizes(result.minimal_set_sizes))] + [
+        (each.name, _value(each.objective, each.exact), _sizes(each.minimal_set_sizes))
+        for each in result.baselines
+    ]
+    listing = Listing("Seeds", ("seed", quantity, "minimal decodable sets"), rows, whole=True)
+    figures = [support_picture(code)]
+    if code.workers <= _LARGEST_MATRIX_SHOWN:
+        cells = [[str(entry).replace(" ", "") for entry in row] for row in code.rows]
+        width = max(len(cell) for row in cells for cell in row)
+        lines = [" ".join(cell.rjust(width) for cell in row) for row in cells]
+        figures.append(Figure("Matrix", "A row per worker.", lines))
+    headline = f"a ({code.workers}, {code.load}) seed with {quantity} {value}"
+    return Summary(result.status, headline, facts, [listing], figures)
+
+
+def _bound(result: SeedResult) -> str:
+    gap = f"{result.objective / result.lower_bound - 1:.2%} above it"
+    reach = "met" if result.status == "optimal" else f"{result.lower_bound:.6g}; the seed is {gap}"
+    if result.bound_source == "formula":
+        return f"{reach}. It is a theorem about the supports"
+    second_way = "confirmed by CP-SAT" if result.bound_confirmed else "not confirmed a second way"
+    return f"{reach}. It is from an exhaustive search over matroids, {second_way}"
+
+
+def _value(objective: float, exact: Fraction | None) -> str:
+    return f"about {objective:.6g}" if exact is None else fraction_text(exact)
+
+
+def _sizes(counts: Sequence[int]) -> str:
+    sizes = [size for size, count in enumerate(counts) if count]
+    if len(sizes) > _MAX_SIZES:
+        return f"{sum(counts):,} of sizes {sizes[0]} to {sizes[-1]}"
+    return ", ".join(f"{counts[size]:,} of size {size}" for size in sizes)

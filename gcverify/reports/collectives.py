@@ -1,0 +1,122 @@
+"""The page on collectives: derived costs beside the lower bounds, and crossovers."""
+
+# The pages use Greek letters on purpose.
+# ruff: noqa: RUF001
+
+from dataclasses import astuple
+from functools import partial
+
+import gcverify as gc
+from gcverify.collectives.catalogue import ALGORITHMS
+from gcverify.reports.claims.collectives import POWERS_OF_TWO, RANKS, cost_claim
+from gcverify.reports.computing import Computer
+from gcverify.reports.pages import Page
+
+_TABULATED_RANKS = (16, 24)
+_PLOTTED_RANKS = 24
+_MARKED_BYTES = 100_000
+_NETWORK = 1e-5, 1e-9, 1e-10
+_TEXTBOOK_COSTS_AT_ANY_P = {
+    "ring-allgather": "(p-1)*alpha + (p-1)/p*n*beta",
+    "ring-reduce-scatter": "(p-1)*alpha + (p-1)/p*n*(beta + gamma)",
+    "ring-allreduce": "2*(p-1)*alpha + (p-1)/p*n*(2*beta + gamma)",
+    "pairwise-all-to-all": "(p-1)*alpha + (p-1)/p*n*beta",
+}
+_TEXTBOOK_COSTS_AT_POWERS_OF_TWO = {
+    "ring-broadcast": "(log2(p) + p-1)*alpha + 2*(p-1)/p*n*beta",
+    "recursive-doubling-allgather": "log2(p)*alpha + (p-1)/p*n*beta",
+    "bruck-allgather": "log2(p)*alpha + (p-1)/p*n*beta",
+    "recursive-halving-reduce-scatter": "log2(p)*alpha + (p-1)/p*n*(beta + gamma)",
+    "recursive-doubling-allreduce": "log2(p)*(alpha + n*beta + n*gamma)",
+    "rabenseifner-allreduce": "2*log2(p)*alpha + (p-1)/p*n*(2*beta + gamma)",
+    "bruck-all-to-all": "log2(p)*(alpha + n/2*beta)",
+}
+
+
+def collectives_page(computer: Computer) -> Page:
+    computer.begin("deriving the costs of collectives")
+    page = Page("collectives.md", "Collectives")
+    page.paragraph(
+        "In a round, each of p ranks sends at most one message and receives at most one. The round "
+        "costs α, plus β times its longest message, plus γ times its longest addition, for a "
+        "vector of n bytes. Each schedule below was run on symbols to prove it right at that p, "
+        "and its cost was counted from its messages."
+    )
+    page.paragraph(
+        "The tables give the coefficients of α, nβ and nγ. Each lower bound holds for every "
+        "schedule in this model, but no schedule need meet all three. **Bold** meets a bound "
+        "above zero. The plots and crossovers are for one example network, and are modelled, not "
+        "measured. The formula of a crossover gives its size on any network where the same two "
+        "algorithms meet."
+    )
+    for collective in dict.fromkeys(algorithm.collective for algorithm in ALGORITHMS):
+        page.heading(collective.capitalize())
+        _add_costs(page, collective, computer)
+        _add_crossovers(page, collective, computer)
+    _add_closed_forms(page, computer)
+    return page
+
+
+def _add_costs(page: Page, collective: str, computer: Computer) -> None:
+    rows = []
+    for name in gc.builtin_schedule_names(collective):
+        results = [computer.schedule(name, ranks) for ranks in _TABULATED_RANKS]
+        costs = [term for result in results for term in _terms(result.cost)]
+        bounds = [term for result in results for term in _terms(result.lower_bounds)]
+        pairs = zip(costs, bounds, strict=True)
+        rows.append((name, *(f"**{c}**" if c and c == bound else c for c, bound in pairs)))
+    header = (f"{term}, p = {p}" for p in _TABULATED_RANKS for term in ("α", "nβ", "nγ"))
+    page.table(("schedule", *header), [*rows, ("*lower bound*", *bounds)])
+
+
+def _terms(cost: gc.CollectiveCost | None) -> tuple[object, ...]:
+    assert cost is not None
+    return astuple(cost)
+
+
+def _add_crossovers(page: Page, collective: str, computer: Computer) -> None:
+    network = gc.Network(*_NETWORK)
+    ranking = gc.rank_collective(
+        collective, _PLOTTED_RANKS, _MARKED_BYTES, network, **computer.limits()
+    )
+    setting = (
+        f"With p = {ranking.ranks}, α = {network.alpha:g} s, β = {network.beta:g} s a byte and "
+        f"γ = {network.gamma:g} s a byte"
+    )
+    crossovers = ranking.crossovers()
+    if not crossovers:
+        page.paragraph(f"{setting}, no built-in beats {ranking.options[0].name} at any size.")
+        return
+    page.paragraph(f"{setting}, the fastest built-in changes at these sizes:")
+    page.table(
+        ("bytes", "formula", "fastest below", "fastest above"),
+        ((f"{round(c.size):,}", f"`{_size(ranking, c)}`", c.below, c.above) for c in crossovers),
+    )
+    description = f"Time of {collective} against size"
+    page.plot(f"crossover-{collective}", description, partial(gc.plot_ranking, ranking))
+
+
+def _size(ranking: gc.CollectiveRanking, crossover: gc.Crossover) -> str:
+    """Written from the costs, because SymPy's way of printing it may change between releases."""
+    costs = {option.name: option.cost for option in ranking.options}
+    below, above = costs[crossover.below], costs[crossover.above]
+    saved = (below.beta - above.beta, "beta"), (below.gamma - above.gamma, "gamma")
+    slope = " + ".join(f"{count}*{name}" for count, name in saved if count)
+    return f"{above.alpha - below.alpha}*alpha / ({slope})"
+
+
+def _add_closed_forms(page: Page, computer: Computer) -> None:
+    page.heading("Closed forms")
+    page.paragraph(
+        "The textbook formulas, each compared exactly with the derived cost. A range is not a "
+        "proof for all p. The MST formulas are among the [claims](claims.md#collectives)."
+    )
+    claims = [
+        cost_claim(name, name, formula, ranks, computer)
+        for formulas, ranks in (
+            (_TEXTBOOK_COSTS_AT_ANY_P, RANKS),
+            (_TEXTBOOK_COSTS_AT_POWERS_OF_TWO, POWERS_OF_TWO),
+        )
+        for name, formula in formulas.items()
+    ]
+    page.table(("claim", "verdict", "range"), ((c.statement, c.verdict, c.scope) for c in claims))

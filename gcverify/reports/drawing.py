@@ -1,0 +1,86 @@
+"""The plots that only the reports need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gcverify.render.plots import new_figure, save_figure
+
+Curves = Mapping[str, Mapping[int, float]]
+_STYLES = ("o-", "s--", "^-.", "D:", "v--", "x:")
+_COLOURS_IN_A_FILE = 256
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    curves: Curves
+    logarithmic: bool = False
+    """For values of 1 or more."""
+
+
+def draw_panels(rows: Sequence[Sequence[Panel]], path: Path) -> None:
+    """A grid with one legend. A curve has the same look in every panel that has its name."""
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+    panels = [panel for row in rows for panel in row]
+    names = list(dict.fromkeys(name for panel in panels for name in panel.curves))
+    figure = new_figure(6 + 2 * len(rows[0]), 1.4 + 3.2 * len(rows))
+    grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
+    lines = {}
+    for axes, panel in zip(grid.flat, panels, strict=True):
+        for name, curve in panel.curves.items():
+            index = names.index(name)
+            style = {"color": f"C{index}", "fillstyle": "none"}
+            [lines[name]] = axes.plot(list(curve), list(curve.values()), _STYLES[index], **style)
+        axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if panel.logarithmic:
+            axes.set_yscale("log")
+            axes.set_ylim(bottom=1)
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.2, 1.5, 2, 3, 4, 6)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.grid(alpha=0.3)
+    columns = 2 if len(rows[0]) == 1 else 3
+    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=columns)
+    save_figure(figure, path)
+
+
+def draw_atlas(
+    replies: Mapping[tuple[int, int], float], optimal: set[tuple[int, int]], path: Path
+) -> None:
+    """A cell for each (a, b), coloured by the share of an MDS seed's replies that is saved."""
+    from matplotlib.patches import Rectangle
+
+    side = max(a for a, _ in replies)
+    savings = np.full((side, side), np.nan)
+    for (a, b), value in replies.items():
+        savings[b - 1, a - 1] = 100 * (1 - value / (a - b + 1))
+    figure = new_figure(10, 7.5)
+    axes = figure.add_subplot(xlabel="a: workers, and parts", ylabel="b: parts a worker")
+    edges = np.arange(side + 1) + 0.5
+    mesh = axes.pcolormesh(edges, edges, savings, cmap="YlGnBu", vmin=0)
+    for (a, b), value in replies.items():
+        ink = "white" if savings[b - 1, a - 1] > 0.55 * np.nanmax(savings) else "black"
+        axes.text(a, b, f"{value:.1f}", ha="center", va="center", fontsize=8, color=ink)
+        if (a, b) in optimal:
+            axes.add_patch(Rectangle((a - 0.45, b - 0.45), 0.9, 0.9, fill=False, linewidth=1.2))
+    key = "number: mean replies until decoding\nframe: proved optimal\nblank: not coprime"
+    axes.text(0.03, 0.96, key, transform=axes.transAxes, va="top", linespacing=1.6)
+    axes.set(title="The best seeds known", xticks=range(1, side + 1), yticks=range(1, side + 1))
+    figure.colorbar(mesh, label="replies saved against an MDS seed, %", pad=0.02, aspect=35)
+    save_figure(figure, path)
+
+
+def shrink(path: Path) -> None:
+    """A palette more than halves a plot's PNG. Pillow comes with Matplotlib."""
+    from PIL import Image
+
+    with Image.open(path) as image:
+        small = image.convert("RGB").quantize(_COLOURS_IN_A_FILE, Image.Quantize.MAXCOVERAGE)
+    small.save(path, optimize=True)
