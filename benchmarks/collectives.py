@@ -12,7 +12,7 @@ from gcverify.collectives.catalogue import builtin_schedule
 from gcverify.collectives.checking import check_schedule
 from gcverify.collectives.network import Network
 from gcverify.collectives.ranking import rank_collective
-from gcverify.formats.schedule_file import write_schedule
+from gcverify.formats.collectives.schedule_file import write_schedule
 
 SHARED_XML = Path(__file__).parent.parent.parent / "shared" / "data" / "msccl"
 

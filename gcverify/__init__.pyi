@@ -84,13 +84,19 @@ from .delay.model import Trace as Trace
 from .delay.result import Delay as Delay
 from .delay.sweeps import sweep_delay as sweep_delay
 from .formats.code_file import write_code as write_code
+from .formats.collectives.network_file import (
+    read_network as read_network,
+    write_network as write_network,
+)
+from .formats.collectives.schedule_file import (
+    read_schedule as read_schedule,
+    write_schedule as write_schedule,
+)
+from .formats.collectives.timings_file import read_timings as read_timings
 from .formats.export import export_code as export_code
 from .formats.model_file import read_model as read_model, write_model as write_model
-from .formats.network_file import read_network as read_network, write_network as write_network
 from .formats.order_file import write_order as write_order
-from .formats.schedule_file import read_schedule as read_schedule, write_schedule as write_schedule
 from .formats.schemes import read_code as read_code, read_order as read_order
-from .formats.timings_file import read_timings as read_timings
 from .formats.trace_file import read_trace as read_trace
 from .orders.checking import OrderCheckResult as OrderCheckResult, check_order as check_order
 from .orders.order import (

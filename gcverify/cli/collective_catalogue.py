@@ -43,7 +43,7 @@ def export(
     """Write a built-in schedule as JSON, as a start for your own."""
     from gcverify.collectives.catalogue import builtin_schedule
     from gcverify.formats.collective_results import headed
-    from gcverify.formats.schedule_file import write_schedule
+    from gcverify.formats.collectives.schedule_file import write_schedule
 
     require_outputs([output, report])
     schedule = builtin_schedule(name, ranks, root=root)

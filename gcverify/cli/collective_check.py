@@ -51,7 +51,7 @@ def check(
     from gcverify.collectives.checking import check_schedule, check_schedule_range
     from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
     from gcverify.formats.collective_results import range_document, schedule_document
-    from gcverify.formats.schedule_file import read_schedule
+    from gcverify.formats.collectives.schedule_file import read_schedule
     from gcverify.render.collective_reports import collective_summary
 
     built_in = find_algorithm(target) is not None

@@ -45,8 +45,8 @@ def fit(
     """
     from gcverify.collectives.fitting import fit_network
     from gcverify.formats.collective_results import fit_document
-    from gcverify.formats.network_file import write_network
-    from gcverify.formats.timings_file import read_timings
+    from gcverify.formats.collectives.network_file import write_network
+    from gcverify.formats.collectives.timings_file import read_timings
     from gcverify.render.networks import assumption, fit_summary, plot_network_fit
 
     require_outputs([output, plot, report], [file])

@@ -51,7 +51,7 @@ def chosen_network(
     alpha: float | None, beta: float | None, gamma: float | None, network_file: str | None
 ) -> "Network":
     from gcverify.collectives.network import Network
-    from gcverify.formats.network_file import read_network
+    from gcverify.formats.collectives.network_file import read_network
 
     if network_file is None:
         if alpha is None or beta is None:

@@ -8,7 +8,7 @@ from gcverify.collectives.faults import ScheduleFault
 from gcverify.collectives.fitting import NetworkFit
 from gcverify.collectives.ranking import CollectiveRanking, Crossover
 from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
-from gcverify.formats.network_file import network_fields
+from gcverify.formats.collectives.network_file import network_fields
 
 Document = dict[str, object]
 

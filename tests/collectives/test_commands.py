@@ -6,8 +6,8 @@ import pytest
 from gcverify.collectives.catalogue import builtin_schedule, builtin_schedule_names
 from gcverify.collectives.checking import check_schedule
 from gcverify.collectives.network import Network
-from gcverify.formats.network_file import read_network
-from gcverify.formats.schedule_file import read_schedule, write_schedule
+from gcverify.formats.collectives.network_file import read_network
+from gcverify.formats.collectives.schedule_file import read_schedule, write_schedule
 from tests.conftest import EXAMPLES, ROOT
 
 SAMPLES = EXAMPLES / "collectives"

@@ -7,7 +7,7 @@ import pytest
 
 from gcverify.collectives.checking import check_schedule
 from gcverify.core.errors import InputError
-from gcverify.formats.schedule_file import read_schedule
+from gcverify.formats.collectives.schedule_file import read_schedule
 from tests.collectives import oracle
 from tests.collectives.programs import (
     SHARED,

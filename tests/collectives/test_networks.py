@@ -8,7 +8,7 @@ from gcverify.collectives.goals import COLLECTIVES
 from gcverify.collectives.network import Network
 from gcverify.collectives.ranking import rank_collective
 from gcverify.core.errors import InputError
-from gcverify.formats.timings_file import read_timings
+from gcverify.formats.collectives.timings_file import read_timings
 from tests.collectives.programs import SHARED, needs_shared
 
 ALPHA, BETA = 5e-6, 1e-10

@@ -10,6 +10,7 @@ from gcverify.collectives.msccl.program import MscclProgram
 from gcverify.collectives.schedule import MAX_NAME, Message, Schedule, messages_of, packed_rounds
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted
+from gcverify.formats.collectives.msccl_file import parse_msccl
 from gcverify.formats.files import (
     MAX_FILE_BYTES,
     FilePath,
@@ -19,7 +20,6 @@ from gcverify.formats.files import (
     write_text,
 )
 from gcverify.formats.json_text import parse_json, require_format
-from gcverify.formats.msccl_file import parse_msccl
 from gcverify.formats.strict_keys import require_keys
 
 KIND = "collective-schedule"

@@ -5,7 +5,7 @@ import re
 from gcverify.collectives.fitting import Timings
 from gcverify.collectives.goals import find_collective
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.timing_lines import NUMBER, Line, point
+from gcverify.formats.collectives.timing_lines import NUMBER, Line, point
 
 _TITLE = re.compile(r"#\s*Collective test starting:\s*(\w+?)_perf")
 _RANK = re.compile(r"#\s*Rank\s+([0-9]{1,9})\s(?:\s*Group\s+([0-9]{1,9}))?")

@@ -6,11 +6,11 @@ from dataclasses import astuple, replace
 from gcverify.collectives.fitting import MAX_TIMINGS, Timings
 from gcverify.collectives.goals import find_collective
 from gcverify.core.errors import InputError, quoted
+from gcverify.formats.collectives.nccl_output import is_nccl_header, parse_nccl
+from gcverify.formats.collectives.timing_header import Header, mentions_a_quantity, parse_header
+from gcverify.formats.collectives.timing_lines import NUMBER, SECONDS_IN, Line, point, time_unit_in
 from gcverify.formats.files import FilePath, naming, read_bytes
-from gcverify.formats.nccl_output import is_nccl_header, parse_nccl
 from gcverify.formats.tables import TextTable, decode_text, parse_table
-from gcverify.formats.timing_header import Header, mentions_a_quantity, parse_header
-from gcverify.formats.timing_lines import NUMBER, SECONDS_IN, Line, point, time_unit_in
 
 MAX_BYTES = 32 << 20
 _LONGEST_LINE = 2_000

@@ -1,0 +1,1 @@
+"""Schedules, networks, topologies and the output of benchmarks."""
