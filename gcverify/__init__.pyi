@@ -83,7 +83,10 @@ from .delay.formulas import (
 from .delay.model import Trace as Trace
 from .delay.result import Delay as Delay
 from .delay.sweeps import sweep_delay as sweep_delay
-from .formats.code_file import write_code as write_code
+from .formats.codes.code_file import write_code as write_code
+from .formats.codes.export import export_code as export_code
+from .formats.codes.order_file import write_order as write_order
+from .formats.codes.schemes import read_code as read_code, read_order as read_order
 from .formats.collectives.network_file import (
     read_network as read_network,
     write_network as write_network,
@@ -93,11 +96,8 @@ from .formats.collectives.schedule_file import (
     write_schedule as write_schedule,
 )
 from .formats.collectives.timings_file import read_timings as read_timings
-from .formats.export import export_code as export_code
-from .formats.model_file import read_model as read_model, write_model as write_model
-from .formats.order_file import write_order as write_order
-from .formats.schemes import read_code as read_code, read_order as read_order
-from .formats.trace_file import read_trace as read_trace
+from .formats.traces.model_file import read_model as read_model, write_model as write_model
+from .formats.traces.trace_file import read_trace as read_trace
 from .orders.checking import OrderCheckResult as OrderCheckResult, check_order as check_order
 from .orders.order import (
     TaskOrder as TaskOrder,

@@ -14,9 +14,9 @@ from gcverify.core.errors import InputError, quoted
 from gcverify.delay.model import Trace, resolve_model
 from gcverify.delay.result import Delay
 from gcverify.delay.workers import Workers
+from gcverify.formats.codes.order_file import KIND, VERSION, order_from_document
 from gcverify.formats.files import naming, read_bytes, write_text
 from gcverify.formats.json_text import format_json, parse_json
-from gcverify.formats.order_file import KIND, VERSION, order_from_document
 from gcverify.formats.results import exact_text, from_one
 from gcverify.orders.order import TaskOrder
 from gcverify.search.control import Status

@@ -16,7 +16,7 @@ from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import beside_blocks
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, Undecided, quoted
-from gcverify.formats.code_file import KIND, VERSION, code_from_document, written_rows
+from gcverify.formats.codes.code_file import KIND, VERSION, code_from_document, written_rows
 from gcverify.formats.files import naming, read_bytes, write_text
 from gcverify.formats.json_text import format_json, parse_json
 from gcverify.formats.results import exact_text

@@ -16,7 +16,7 @@ from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.decoding import find_witness
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
-from gcverify.formats.code_file import written_entry, written_rows
+from gcverify.formats.codes.code_file import written_entry, written_rows
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json
 from gcverify.formats.results import check_document, from_one

@@ -221,8 +221,8 @@ def _refuse_real(real: bool) -> None:
 def _write(
     scheme: "GradientCode | TaskOrder", output: str | None, as_json: bool, report: str | None
 ) -> None:
-    from gcverify.formats.code_file import code_text
-    from gcverify.formats.order_file import order_text
+    from gcverify.formats.codes.code_file import code_text
+    from gcverify.formats.codes.order_file import order_text
     from gcverify.render.codes import built_code_summary
     from gcverify.render.orders import built_order_summary
 

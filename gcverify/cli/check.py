@@ -85,8 +85,8 @@ def check(
     """
     from gcverify.codes import checking
     from gcverify.codes.code import valid_claim
+    from gcverify.formats.codes.schemes import read_scheme
     from gcverify.formats.results import check_document, order_check_document
-    from gcverify.formats.schemes import read_scheme
     from gcverify.orders.checking import check_order
     from gcverify.orders.order import TaskOrder, with_target
     from gcverify.render.codes import check_summary

@@ -40,8 +40,8 @@ def decode(
 ) -> None:
     """Give coefficients for a set of replies, or prove that there are none and approximate."""
     from gcverify.codes import decoding
+    from gcverify.formats.codes.schemes import read_code
     from gcverify.formats.results import decoding_document
-    from gcverify.formats.schemes import read_code
     from gcverify.render.codes import decoding_summary
 
     require_outputs([report], [file])

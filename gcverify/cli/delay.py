@@ -101,8 +101,8 @@ def delay(
 
     For a code, the model gives the time of a worker's whole reply. For an order, of one task.
     """
+    from gcverify.formats.codes.schemes import read_scheme
     from gcverify.formats.results import delay_document
-    from gcverify.formats.schemes import read_scheme
     from gcverify.render.delays import delay_summary, sweep_listing
 
     require_outputs([plot, report], [*files, model])

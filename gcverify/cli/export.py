@@ -38,7 +38,7 @@ def export(
     **reading: Any,
 ) -> None:
     """Write a code for NumPy, a spreadsheet, MATLAB or LaTeX, with a row per worker."""
-    from gcverify.formats.export import export_format
+    from gcverify.formats.codes.export import export_format
 
     require_outputs([output, report], [file])
     ending = export_format(output)

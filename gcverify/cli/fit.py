@@ -50,7 +50,7 @@ def fit(
     TRACE has a row per round and a column per worker, or the columns round, worker and seconds.
     An empty cell is a worker that never replied.
     """
-    from gcverify.formats.model_file import fit_fields
+    from gcverify.formats.traces.model_file import fit_fields
     from gcverify.render.fits import fit_summary
 
     require_outputs([output, plot, report], [trace])

@@ -75,8 +75,8 @@ def plan(
     network = chosen_network(alpha, beta, gamma, network_file)
     times = load_model(model)
 
-    from gcverify.formats.code_file import write_code
-    from gcverify.formats.order_file import write_order
+    from gcverify.formats.codes.code_file import write_code
+    from gcverify.formats.codes.order_file import write_order
     from gcverify.formats.plan_results import plan_document
     from gcverify.orders.order import TaskOrder
     from gcverify.planning.planner import plan_iteration

@@ -66,9 +66,9 @@ def order(
         raise InputError("give -n and -r, or --placement")
     loads = None if load is None else _parse_loads(load)
 
-    from gcverify.formats.order_file import write_order
+    from gcverify.formats.codes.order_file import write_order
+    from gcverify.formats.codes.schemes import read_order
     from gcverify.formats.order_search import order_search_document
-    from gcverify.formats.schemes import read_order
     from gcverify.render.order_search import order_search_summary
     from gcverify.search.orders.search import DEFAULT_SECONDS, search_order
 

@@ -36,7 +36,7 @@ def verify(
     """Confirm a certificate from `check`, by independent means."""
     from gcverify.certificates.verification import verify_certificate
     from gcverify.codes.code import precision_of
-    from gcverify.formats.schemes import read_code
+    from gcverify.formats.codes.schemes import read_code
     from gcverify.render.codes import verification_summary
 
     require_outputs([report], [certificate, code_file])

@@ -1,6 +1,6 @@
 """A seed search's result as a JSON object."""
 
-from gcverify.formats.code_file import written_rows
+from gcverify.formats.codes.code_file import written_rows
 from gcverify.formats.results import exact_text
 from gcverify.search.seeds.result import SeedResult
 

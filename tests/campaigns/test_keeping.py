@@ -11,7 +11,7 @@ import pytest
 import gcverify as gc
 from gcverify.campaigns import campaign
 from gcverify.campaigns.worker import answer
-from gcverify.formats.code_file import written_rows
+from gcverify.formats.codes.code_file import written_rows
 from tests.campaigns.conftest import finished_jobs, write_recipe
 from tests.conftest import ROOT
 

@@ -10,7 +10,7 @@ from gcverify.formats.collectives.nccl_output import is_nccl_header, parse_nccl
 from gcverify.formats.collectives.timing_header import Header, mentions_a_quantity, parse_header
 from gcverify.formats.collectives.timing_lines import NUMBER, SECONDS_IN, Line, point, time_unit_in
 from gcverify.formats.files import FilePath, naming, read_bytes
-from gcverify.formats.tables import TextTable, decode_text, parse_table
+from gcverify.formats.text.tables import TextTable, decode_text, parse_table
 
 MAX_BYTES = 32 << 20
 _LONGEST_LINE = 2_000

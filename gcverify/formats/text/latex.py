@@ -5,7 +5,7 @@ import re
 from gcverify.algebra.grammar import MAX_NESTING, looks_like_entry
 from gcverify.algebra.number import Cyclotomic
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.literals import transposed_rows
+from gcverify.formats.text.literals import transposed_rows
 
 _BEGIN = re.compile(r"\\begin\s*\{((?:[pbBvV]?(?:small)?matrix|array|tabular)\*?)\}")
 _COLUMN_SPECIFICATION = re.compile(r"\s*(?:\[[a-z]\]\s*)?\{(?:[^{}]|\{[^{}]*\})*\}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gcverify.algebra.grammar import looks_like_entry
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.tables import TextTable, counts_up, parse_table, without_columns
+from gcverify.formats.text.tables import TextTable, counts_up, parse_table, without_columns
 
 _INDEX_NAME = re.compile(
     r"(worker|node|machine|server|rank|row|index|idx|id|no\.?|#|unnamed: 0|)s?"

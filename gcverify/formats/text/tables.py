@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.literals import split_cells
+from gcverify.formats.text.literals import split_cells
 
 _DELIMITERS = "\t;|,"
 _LOOK_ALIKES = str.maketrans(

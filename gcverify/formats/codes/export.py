@@ -6,9 +6,9 @@ from typing import Any
 
 from gcverify.codes.code import GradientCode, precision_of, table_of
 from gcverify.core.errors import InputError
-from gcverify.formats.code_file import code_text
+from gcverify.formats.codes.code_file import code_text
 from gcverify.formats.files import FilePath, naming, write_bytes
-from gcverify.formats.latex import latex_float, latex_matrix, latex_number
+from gcverify.formats.text.latex import latex_float, latex_matrix, latex_number
 
 _DELIMITERS = {"csv": ",", "tsv": "\t", "txt": " "}
 _ENDINGS = ("npy", "npz", "mat", *_DELIMITERS, "m", "tex", "json")

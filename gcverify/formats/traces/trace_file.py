@@ -9,10 +9,21 @@ import numpy as np
 from gcverify.core.errors import InputError, quoted
 from gcverify.delay.distributions import Floats
 from gcverify.delay.model import MAX_TRACE_TIME, Trace
-from gcverify.formats.documents import PlainText, read_document
 from gcverify.formats.files import FilePath, naming
-from gcverify.formats.tables import FAILURE, Row, TextTable, counts_up, parse_table, without_columns
-from gcverify.formats.trace_labels import find_clock, starts_like_a_long_trace, starts_with_labels
+from gcverify.formats.text.documents import PlainText, read_document
+from gcverify.formats.text.tables import (
+    FAILURE,
+    Row,
+    TextTable,
+    counts_up,
+    parse_table,
+    without_columns,
+)
+from gcverify.formats.traces.trace_labels import (
+    find_clock,
+    starts_like_a_long_trace,
+    starts_with_labels,
+)
 
 MAX_TRACE_CELLS = 50_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][+-]?[0-9]+)?")

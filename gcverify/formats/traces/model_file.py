@@ -5,10 +5,10 @@ from typing import Any
 from gcverify.core.errors import InputError
 from gcverify.delay.fitting import Fit
 from gcverify.delay.model import Trace, parse_model
-from gcverify.formats.documents import read_document
 from gcverify.formats.files import FilePath, naming, write_text
 from gcverify.formats.json_text import format_json, require_format
-from gcverify.formats.trace_file import trace_from_document
+from gcverify.formats.text.documents import read_document
+from gcverify.formats.traces.trace_file import trace_from_document
 
 KIND = "delay-model"
 VERSION = 1

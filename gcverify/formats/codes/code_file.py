@@ -87,5 +87,16 @@ def _rows_and_claim(document: object) -> tuple[object, object]:
     require_format(document, KIND, VERSION)
     if "rows" not in document:
         raise InputError('the key "rows" is missing')
-    refuse_misspellings(document, {"stragglers": "s"})
+    refuse_misspellings(document, {"stragglers": "s", "field": "", "parameters": ""})
+    _refuse_other_fields(document)
     return document["rows"], whole(document.get("stragglers"))
+
+
+def _refuse_other_fields(document: dict[str, object]) -> None:
+    """The same rows decode differently over another field, so these keys cannot be passed over."""
+    for key in ("field", "parameters"):
+        if key in document:
+            raise InputError(
+                f'the key "{key}" is not supported here: the entries would be read as complex '
+                "numbers; remove it if that is what they are"
+            )

@@ -4,10 +4,10 @@ from typing import Any
 
 from gcverify.codes.code import GradientCode, with_reading
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.formats import code_file, order_file
-from gcverify.formats.documents import PlainText, read_document
+from gcverify.formats.codes import code_file, order_file
+from gcverify.formats.codes.labels import matrix_rows, order_rows
 from gcverify.formats.files import FilePath, naming
-from gcverify.formats.labels import matrix_rows, order_rows
+from gcverify.formats.text.documents import PlainText, read_document
 from gcverify.orders.order import TaskOrder
 
 

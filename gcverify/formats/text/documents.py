@@ -10,9 +10,9 @@ from typing import Any
 from gcverify.core.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, read_bytes
 from gcverify.formats.json_text import parse_json
-from gcverify.formats.latex import latex_rows
-from gcverify.formats.literals import literal_rows
-from gcverify.formats.tables import decode_text, tidied
+from gcverify.formats.text.latex import latex_rows
+from gcverify.formats.text.literals import literal_rows
+from gcverify.formats.text.tables import decode_text, tidied
 
 
 class PlainText(str):
@@ -25,7 +25,7 @@ def read_document(path: FilePath, variable: str | None = None) -> Any:
     is_old_mat = os.fspath(path).lower().endswith(".mat") and b"\0" in content[:4]
     is_mat = is_old_mat or (content.startswith(b"MATLAB") and content[126:128] in (b"IM", b"MI"))
     if is_mat or content.startswith((b"\x93NUMPY", b"PK\x03\x04")):
-        from gcverify.formats import arrays  # NumPy loads slowly.
+        from gcverify.formats.text import arrays  # NumPy loads slowly.
 
         if is_mat:
             return arrays.read_mat(content, variable)

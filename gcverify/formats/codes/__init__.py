@@ -1,0 +1,1 @@
+"""Files of gradient codes, task orders and placements."""

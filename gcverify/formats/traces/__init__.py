@@ -1,0 +1,1 @@
+"""Files of measured times, and of the models that are fitted to them."""
