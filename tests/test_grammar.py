@@ -4,6 +4,7 @@ import random
 from fractions import Fraction
 
 import pytest
+import sympy
 
 from gcverify import Cyclotomic, GradientCode, InputError, parse_number
 from gcverify.algebra.grammar import EntryParser, read_written_form
@@ -39,6 +40,19 @@ def w(order):
         ("w1 + w2", 0),
         ("exp(2πi/3)", w(3)),
         ("(1/2)j + 1/(2j) + 1/2*i", 0.5j),
+        ("Rational(1, 2) + Fraction(-1, 4) + S(1)/8 + Integer(2)", 2.375),
+        ("1 - (-1)**(2/3)", 1 - w(3)),
+        ("(-1)^(-1/5) (-1)^3", -1 / w(10)),
+        ("3/2 - (I Sqrt[3])/2", 1 - w(3)),
+        ("2 E^((2 I Pi)/7) Exp[I Pi] Cos[Pi/5]", -2 * w(7) * math.cos(math.pi / 5)),
+        ("1.5*^-3 + 0.25` + 2.`16.*^1", 20.2515),
+        ("np.float64(-0.5) + np.complex128(1+2j) + np.int64(3) * np.sqrt(4)", 6.5 + 2j),
+        ("GoldenRatio", (1 + 5**0.5) / 2),
+        ("tan(pi/7) + Cot[Pi/7]", math.tan(math.pi / 7) + 1 / math.tan(math.pi / 7)),
+        ("sec(pi/5) csc(pi/9)", 1 / math.cos(math.pi / 5) / math.sin(math.pi / 9)),
+        ("2√3/√(1 + 1)", 6**0.5),
+        ("sqrt(sqrt(5)/8 - 5/8)", 1j * math.sin(math.pi / 5)),
+        ("sqrt(2 - sqrt(3))", (2 - 3**0.5) ** 0.5),
     ],
 )
 def test_values(text, value):
@@ -74,8 +88,12 @@ def test_square_roots_are_principal(radicand):
         pytest.param("(" * 5000 + "1" + ")" * 5000, "nested", id="parentheses"),
         pytest.param("2^" * 5000 + "1", "nested", id="tower"),
         pytest.param("sqrt(" * 5000, "nested", id="functions"),
-        ("2^(1/2)", "whole number"),
+        ("2^(1/3)", "whole number"),
         ("sqrt(w3)", "rational"),
+        ("sqrt(1 + sqrt(2))", "cyclotomic"),
+        ("tan(pi/2)", "division by zero"),
+        ("Rational(1)", "takes 2 arguments"),
+        ("Sqrt[3)", "unexpected"),
         ("cos(1)", "multiple of pi"),
         ("exp(pi)", "multiple of pi.i"),
         ("pi", "only inside"),
@@ -95,6 +113,16 @@ def test_square_roots_are_principal(radicand):
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
         parse_number(text)
+
+
+@pytest.mark.parametrize("denominator", [5, 8, 10, 12, 20, 24])
+def test_circular_functions_as_sympy_and_mathematica_print_them(denominator):
+    for function in (sympy.cos, sympy.sin, sympy.tan):
+        for numerator in (1, 3, 7):
+            value = function(sympy.pi * numerator / denominator)
+            expected = parse_number(f"{function}({numerator}*pi/{denominator})")
+            assert parse_number(str(value)) == expected
+            assert parse_number(sympy.mathematica_code(value)) == expected
 
 
 def test_long_numbers_keep_every_digit():

@@ -2,7 +2,8 @@
 
 import re
 
-from gcverify.algebra.grammar import MAX_NESTING, looks_like_entry
+from gcverify.algebra.expressions import MAX_NESTING
+from gcverify.algebra.grammar import looks_like_entry
 from gcverify.algebra.number import Cyclotomic
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.literals import transposed_rows
@@ -23,6 +24,7 @@ _WORDS = {
     r"\pi": " pi ",
     r"\cos": " cos",
     r"\sin": " sin",
+    r"\tan": " tan",
     r"\exp": " exp",
     "i": " i ",
     "j": " i ",
