@@ -1,0 +1,66 @@
+"""Measured times."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gcverify.core.errors import InputError
+from gcverify.delay.distributions import Floats
+
+MAX_TRACE_TIME = 1e100
+
+
+class Trace:
+    """Measured times, with a row per round and a column per worker.
+
+    Args:
+        times: The table. With a third axis, it has a time for each of a worker's tasks in turn.
+            Infinity or NaN is a reply that never came.
+
+    >>> Trace([[1.0, 2.5], [1.2, 0.9], [1.1, 1.0]])
+    <Trace of 3 rounds and 2 workers>
+    """
+
+    def __init__(self, times: ArrayLike) -> None:
+        try:
+            given = np.asarray(times)
+            if np.iscomplexobj(given):
+                raise TypeError
+            array = given.astype(np.float64)
+        except (TypeError, ValueError):
+            raise InputError("a trace must be a rectangular table of real numbers") from None
+        if array.ndim not in (2, 3) or not array.size:
+            raise InputError("a trace needs a row for each round and a column for each worker")
+        array[np.isnan(array)] = np.inf
+        for cell in np.argwhere((array < 0) | ((array > MAX_TRACE_TIME) & (array < np.inf)))[:1]:
+            axes = zip(("round", "worker", "task"), cell, strict=False)
+            raise InputError(
+                f"{', '.join(f'{axis} {index + 1}' for axis, index in axes)}: a time must be from "
+                f"0 to {MAX_TRACE_TIME:g}, not {array[tuple(cell)]:g}"
+            )
+        array.flags.writeable = False
+        self._times = array
+
+    @property
+    def times(self) -> Floats:
+        """A row per round and a column per worker. With a time per task, those of the first."""
+        return self._times if self._times.ndim == 2 else self._times[:, :, 0]
+
+    @property
+    def task_times(self) -> Floats | None:
+        """The times by round, worker and task, if the trace has a time per task."""
+        return None if self._times.ndim == 2 else self._times
+
+    @property
+    def rounds(self) -> int:
+        return len(self._times)
+
+    @property
+    def workers(self) -> int:
+        return int(self._times.shape[1])
+
+    def of_rounds(self, rounds: slice) -> "Trace":
+        """The trace of some of the rounds."""
+        return Trace(self._times[rounds])
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.rounds} rounds and {self.workers} workers>"
