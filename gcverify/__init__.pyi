@@ -11,7 +11,6 @@ from .certificates.verification import (
 from .certificates.writing import write_certificate as write_certificate
 from .codes.checking import (
     CheckResult as CheckResult,
-    Counterexample as Counterexample,
     check as check,
 )
 from .codes.code import GradientCode as GradientCode
@@ -25,7 +24,12 @@ from .codes.constructions import (
     reed_solomon_code as reed_solomon_code,
 )
 from .codes.decoding import Decoding as Decoding, decode as decode
-from .codes.evidence import Approximation as Approximation, Margin as Margin, Sample as Sample
+from .codes.evidence import (
+    Approximation as Approximation,
+    Counterexample as Counterexample,
+    Margin as Margin,
+    Sample as Sample,
+)
 from .codes.numerical.stability import (
     Amplification as Amplification,
     LeastSquaresLoss as LeastSquaresLoss,

@@ -22,6 +22,9 @@ class Cyclotomic:
     Numbers from different fields mix freely with each other, and with `int` and `Fraction`.
     `str` gives the form used in files, and `complex` the nearest floating-point value.
 
+    Args:
+        value: A rational number. Other numbers come from `root_of_unity` and `parse_number`.
+
     >>> w = Cyclotomic.root_of_unity(3)
     >>> print(1 / (1 - w))
     2/3 + 1/3*w3

@@ -13,7 +13,7 @@ from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.checking import require_exact, run_analysis
 from gcverify.codes.code import GradientCode, table_of
-from gcverify.codes.decoding import find_witness
+from gcverify.codes.solving import find_witness
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
 from gcverify.formats.codes.code_file import written_entry, written_rows

@@ -4,25 +4,33 @@ import math
 from collections.abc import Iterable
 
 from gcverify.algebra.field import MAX_ORDER
+from gcverify.codes.cells import Entry
 from gcverify.codes.code import (
-    MAX_SIDE,
-    Entry,
     GradientCode,
     precision_without_noise,
     rearranged,
-    require_shape,
     table_of,
     with_precision,
 )
 from gcverify.codes.precision import coarsest
+from gcverify.codes.table import MAX_SIDE, require_shape
 from gcverify.core.errors import InputError, require_integer
 
 
 def repeat_code(code: GradientCode, copies: int, *, widen: int = 1) -> GradientCode:
-    """The repetition scheme: `code` tiled `copies` times downwards and `widen` times across.
+    """The repetition scheme: a code tiled downwards and across.
 
-    A claim of s stragglers becomes one of copies·(s + 1) − 1, by Theorem 2 of Lee, Tjuawinata
-    and Kiah, "Reducing the Average Delay in Gradient Coding".
+    Args:
+        code: The code to repeat.
+        copies: How many workers take each of its rows.
+        widen: How many parts take each of its columns.
+
+    Returns:
+        The larger code. A claim of s stragglers becomes one of copies·(s + 1) − 1, by Theorem 2 of
+        Lee, Tjuawinata and Kiah, "Reducing the Average Delay in Gradient Coding".
+
+    >>> repeat_code(GradientCode([[1, 0], [0, 1]], stragglers=0), 3).stragglers
+    2
     """
     grid = table_of(code).grid
     copies = require_integer("the number of copies", copies, 1, MAX_SIDE)
@@ -41,7 +49,17 @@ def beside_blocks(core: GradientCode, load: int, workers: int) -> GradientCode:
 
 
 def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
-    """The codes down the diagonal. If each has a claim, the sum claims the least of them."""
+    """Codes placed down a diagonal, so that each has workers and parts of its own.
+
+    Args:
+        codes: The codes, in order.
+
+    Returns:
+        The larger code. If each of the codes has a claim, it claims the least of them.
+
+    >>> direct_sum([GradientCode([[1], [1]]), GradientCode([[1, 1]])]).assignment
+    ((0,), (0,), (1, 2))
+    """
     blocks = list(codes)
     if not blocks:
         raise InputError("a direct sum needs at least one code")

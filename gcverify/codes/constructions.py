@@ -7,8 +7,10 @@ from flint import fmpq_poly, fmpz_mat
 
 from gcverify.algebra.field import ONE, ZERO, cyclotomic_field
 from gcverify.algebra.number import Cyclotomic, wrap
+from gcverify.codes.cells import Entry
 from gcverify.codes.checking import check
-from gcverify.codes.code import MAX_SIDE, Entry, GradientCode, require_shape
+from gcverify.codes.code import GradientCode
+from gcverify.codes.table import MAX_SIDE, require_shape
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, require_integer
 
@@ -18,10 +20,21 @@ _UNVERIFIED_RISK_BITS = 64
 
 
 def fractional_code(workers: int, stragglers: int, *, parts: int | None = None) -> GradientCode:
-    """Fractional repetition: all-ones blocks of `stragglers + 1` workers down the diagonal.
+    """Fractional repetition: all-ones blocks of s + 1 workers down the diagonal.
 
     From Tandon, Lei, Dimakis and Karampatziakis, "Gradient Coding: Avoiding Stragglers in
-    Distributed Learning". There are as many parts as workers unless `parts` is given.
+    Distributed Learning".
+
+    Args:
+        workers: The number of workers, n. It must be a multiple of s + 1.
+        stragglers: The number of stragglers to tolerate, s.
+        parts: The number of parts. The default is n.
+
+    Returns:
+        The code, with s as its claim.
+
+    >>> fractional_code(4, 1).assignment
+    ((0, 1), (0, 1), (2, 3), (2, 3))
     """
     n, s, k = valid_sizes(workers, stragglers, parts)
     blocks, left_over = divmod(n, s + 1)
@@ -49,6 +62,19 @@ def cyclic_code(
     Row i is the vector on parts i..i+s in the kernel of a random s×n matrix whose rows sum to
     zero. Draws are repeated until one passes `check`. Past C(n+1, s+1) = 200,000,000 the
     draw is not checked, but comes from a range so wide that it fails with chance below 2^-64.
+
+    Args:
+        workers: The number of workers, n.
+        stragglers: The number of stragglers to tolerate, s.
+        seed: Fixes the draws.
+        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The code, with s as its claim.
+
+    >>> cyclic_code(4, 1).assignment
+    ((0, 1), (1, 2), (2, 3), (0, 3))
     """
     n, s, _ = valid_sizes(workers, stragglers, None)
     patterns = math.comb(n, s)
@@ -66,11 +92,9 @@ def cyclic_code(
             code = GradientCode(rows, stragglers=s)
             if not is_verified:
                 return code
-            if (
-                check(code, max_sets=0, time_limit=budget.remaining, progress=progress).verdict
-                == "holds"
-            ):
-                return code
+            with budget.shared():
+                if check(code, max_sets=0).verdict == "holds":
+                    return code
         reach *= 4
 
 
@@ -86,10 +110,24 @@ def cyclic_mds_code(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> GradientCode:
-    """The circulant of the coefficients of ∏(x − ω^j) over s consecutive powers of ω = ζ_n.
+    """The circulant of the coefficients of ∏(x − ω^j), over s consecutive powers of ω = ζ_n.
 
     From Raviv, Tamo, Tandon and Dimakis, "Gradient Coding from Cyclic MDS Codes and Expander
-    Graphs". The powers are 1..s, or, for `real` entries, those centred on n/2.
+    Graphs".
+
+    Args:
+        workers: The number of workers, n.
+        stragglers: The number of stragglers to tolerate, s.
+        real: Whether to take the powers centred on n/2 in place of 1..s, which makes the entries
+            real. Then n + s must be odd.
+        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The code, with s as its claim.
+
+    >>> [str(entry) for entry in cyclic_mds_code(3, 1).rows[0]]
+    ['-w3', '1', '0']
     """
     n, s, _ = valid_sizes(workers, stragglers, None)
     if real and s and (n + s) % 2 == 0:
@@ -121,8 +159,21 @@ def reed_solomon_code(
     """Reed-Solomon codewords as columns, each on the run of workers after the previous one's.
 
     From Halbawi, Azizan-Ruhi, Salehi and Hassibi, "Improving Distributed Gradient Descent Using
-    Reed-Solomon Codes". Give `stragglers`, and every part goes to one worker more than that; or
-    give `load`, and every worker gets exactly that many parts, for s = ⌊load·n/k⌋ − 1.
+    Reed-Solomon Codes". Give either `stragglers` or `load`.
+
+    Args:
+        workers: The number of workers, n.
+        stragglers: The number of stragglers to tolerate, s. Every part goes to s + 1 workers.
+        parts: The number of parts, k. The default is n.
+        load: The number of parts that every worker gets. Then s = ⌊load·n/k⌋ − 1.
+        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The code, with s as its claim.
+
+    >>> reed_solomon_code(8, parts=4, load=3).stragglers
+    5
     """
     if (stragglers is None) == (load is None):
         raise InputError("a Reed-Solomon code needs either the stragglers or the load")
@@ -150,16 +201,38 @@ def circulant_code(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> GradientCode:
-    """The Reed-Solomon code with part j on workers j..j+s. It always needs n − s replies."""
+    """The Reed-Solomon code with part j on workers j..j+s. It always needs n − s replies.
+
+    Args:
+        workers: The number of workers, n.
+        stragglers: The number of stragglers to tolerate, s.
+        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The code, with s as its claim.
+
+    >>> check(circulant_code(5, 2)).profile
+    (0, 0, 0, 10, 5, 1)
+    """
     n, s, _ = valid_sizes(workers, stragglers, None)
     column = _reed_solomon_column(n, s + 1, n, Budget(time_limit, progress))
     return GradientCode(zip(*(_rotated(column, j) for j in range(n)), strict=True), stragglers=s)
 
 
 def odd_cycle_code(workers: int) -> GradientCode:
-    """The seed of load 2 with only three minimal decodable sets, for an odd number of workers.
+    """The seed of load 2 that has only three minimal decodable sets.
 
     Theorem 3 of Lee, Tjuawinata and Kiah, "Reducing the Average Delay in Gradient Coding".
+
+    Args:
+        workers: The number of workers, which must be odd and at least 3.
+
+    Returns:
+        The code, with one straggler as its claim.
+
+    >>> check(odd_cycle_code(5)).minimal_sets
+    ((0, 2, 4), (1, 3, 4), (0, 1, 2, 3))
     """
     n, _, _ = valid_sizes(workers, 0, None)
     if n < 3 or n % 2 == 0:

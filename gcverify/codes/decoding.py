@@ -1,36 +1,42 @@
 """Decoding one set of replies, with a witness for either answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gcverify.algebra.elimination import all_ones, solve, transposed
-from gcverify.algebra.field import ONE, SparseRow
-from gcverify.algebra.number import Cyclotomic
-from gcverify.codes.code import GradientCode, Table, noise_of, precision_of, table_of, with_reading
-from gcverify.codes.evidence import Approximation, Margin
-from gcverify.codes.residues import Residues
+from gcverify.codes.code import GradientCode, matrix_of, precision_of, table_of, with_arithmetic
+from gcverify.codes.evidence import Approximation, Margin, Numbers, Verdict
+from gcverify.codes.examination import SECONDS_TO_COMPARE, is_visibly_rounded
+from gcverify.codes.matrix import Matrix
+from gcverify.codes.solving import find_coefficients, find_witness
+from gcverify.codes.table import Table
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
 
-Verdict = Literal["holds", "refuted", "undecided"]
-Numbers = tuple[Cyclotomic, ...] | tuple[complex, ...]
-"""Exact numbers, or floats where the arithmetic is numerical."""
-
-SECONDS_TO_COMPARE = 5.0
-"""How long the exact reading may take, once a numerical answer is in hand."""
 _COARSE_TOLERANCE = 1e-3
 _MAX_WORK_TO_APPROXIMATE = 2_000_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
-    """The answer for one set of replies.
+    """Whether one set of replies gives the full gradient, with the proof.
 
-    If they decode, `coefficients` has one number per worker, zero for those that did not reply,
-    and the rows weighted by them add up to all ones. If not, `witness` has one number per part:
-    a gradient that sums to 1 although every reply to it is 0. `reason` says why neither was found.
+    Attributes:
+        verdict: "holds" if the replies decode, "refuted" if they do not, or "undecided".
+        replied: The workers that replied, counted from 0.
+        coefficients: If they decode, a weight for each worker, which is zero for those that did
+            not reply. The rows, so weighted, add up to all ones.
+        witness: If they do not, a gradient for each part. These sum to 1, yet every reply is 0.
+        reason: Why neither was found.
+        arithmetic: "exact", or "numerical" if the entries were judged as rounded.
+        margin: How clear a numerical verdict was.
+        residual: For numerical coefficients λ, ‖λE − 1‖₂.
+        approximation: The best that the replies can do, if they do not decode.
+
+    >>> result = decode(GradientCode([[1, 0], [0, 1]]), [0])
+    >>> result.verdict, [str(number) for number in result.witness]
+    ('refuted', ['0', '1'])
     """
 
     verdict: Verdict
@@ -41,9 +47,7 @@ class Decoding:
     arithmetic: Literal["exact", "numerical"] = "exact"
     margin: Margin | None = None
     residual: float | None = None
-    """For numerical coefficients: ‖λE − 1‖₂."""
     approximation: Approximation | None = None
-    """The best that the replies can do, if they do not decode."""
 
 
 def decode(
@@ -55,16 +59,24 @@ def decode(
     exact: bool = False,
     tolerance: float | None = None,
 ) -> Decoding:
-    """Find how the replies of the workers in `replied`, counted from 0, give the full gradient.
+    """Find how the replies of some workers give the full gradient, or prove that they do not.
 
-    Where they suffice in several ways, the answer uses a minimal decodable set among them.
-    Rounded entries, `exact` and `tolerance` are treated as by `check`.
+    Args:
+        code: The code that the workers use.
+        replied: The workers that replied, counted from 0.
+        time_limit: Seconds after which the verdict is "undecided". The default is 600.
+        progress: A function to call with a `Progress` now and then.
+        exact: Whether to read decimals as exact fractions.
+        tolerance: Judge numerically, as if each row could be off by this share of its length.
+
+    Returns:
+        The coefficients or a witness. Coefficients use a minimal decodable set among the replies.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
     >>> [str(number) for number in decode(code, [0, 1]).coefficients]
     ['2', '-1', '0']
     """
-    code = with_reading(code, exact, tolerance)
+    code = with_arithmetic(code, exact, tolerance)
     workers = tuple(sorted(require_integer("a worker", w, 0, code.workers - 1) for w in replied))
     if len(set(workers)) < len(workers):
         raise InputError("a worker is named twice among the replies")
@@ -73,7 +85,7 @@ def decode(
         if precision_of(code) is None:
             result = _decode_exactly(table_of(code), workers, budget)
         else:
-            result = _decode_rounded(code, workers, budget)
+            result = _decode_rounded(matrix_of(code), workers, budget)
     except Undecided as stop:
         arithmetic: Literal["exact", "numerical"] = "numerical" if precision_of(code) else "exact"
         return Decoding(
@@ -85,18 +97,8 @@ def decode(
         from gcverify.codes.numerical.image import image_of
 
         with suppress(InputError):  # Exact entries may be beyond floating point.
-            result = replace(result, approximation=approximate(image_of(code), workers))
+            result = replace(result, approximation=approximate(image_of(matrix_of(code)), workers))
     return result
-
-
-def rounding_shows(code: GradientCode) -> bool:
-    """A quick, sufficient sign that the exact reading of rounded entries is another code."""
-    from gcverify.codes.numerical.image import image_of
-
-    precision = precision_of(code)
-    if precision is not None and (noise_of(code) or precision.tolerance is not None):
-        return True
-    return Residues(table_of(code)).rank_with_target() > image_of(code).rank(with_target=True)
 
 
 def _decode_exactly(table: Table, workers: tuple[int, ...], budget: Budget) -> Decoding:
@@ -108,20 +110,20 @@ def _decode_exactly(table: Table, workers: tuple[int, ...], budget: Budget) -> D
     return Decoding(verdict="holds", replied=workers, coefficients=coefficients)
 
 
-def _decode_rounded(code: GradientCode, workers: tuple[int, ...], budget: Budget) -> Decoding:
+def _decode_rounded(matrix: Matrix, workers: tuple[int, ...], budget: Budget) -> Decoding:
     from gcverify.codes.numerical.analysis import TOO_CLOSE
     from gcverify.codes.numerical.decoding import as_numbers, judge_replies, numerical_witness
     from gcverify.codes.numerical.image import image_of
 
     budget.stage = "solving numerically"
-    image = image_of(code)
+    image = image_of(matrix)
     # Only decimals short enough to have been typed may settle a close call as they stand.
     image_is_coarse = image.tolerance > _COARSE_TOLERANCE
     support, is_clear, margin = judge_replies(image, workers, budget)
-    if not rounding_shows(code) and (is_clear or image_is_coarse):
+    if not is_visibly_rounded(matrix) and (is_clear or image_is_coarse):
         with suppress(Undecided):
-            brief = Budget(min(budget.remaining, SECONDS_TO_COMPARE))
-            exact = _decode_exactly(table_of(code), tuple(support or workers), brief)
+            brief = budget.portion(seconds=SECONDS_TO_COMPARE)
+            exact = _decode_exactly(matrix.table, tuple(support or workers), brief)
             if exact.verdict == ("refuted" if is_clear and support is None else "holds"):
                 return replace(exact, replied=workers)
     result = Decoding(verdict="undecided", replied=workers, arithmetic="numerical", margin=margin)
@@ -134,39 +136,3 @@ def _decode_rounded(code: GradientCode, workers: tuple[int, ...], budget: Budget
     return replace(
         result, verdict="holds", coefficients=as_numbers(coefficients), residual=residual
     )
-
-
-def find_coefficients(
-    table: Table, replied: Sequence[int], budget: Budget
-) -> tuple[Cyclotomic, ...] | None:
-    """λ, supported on `replied`, with λE = 1."""
-    parts = len(table.grid[0])
-    workers = _distinct(table, replied)
-    equations = transposed([*map(table.sparse_row, workers), all_ones(parts)], parts)
-    solution = solve(table.field, equations, len(workers), budget)
-    if solution is None:
-        return None
-    return table.numbers({workers[i]: value for i, value in solution.items()}, len(table.grid))
-
-
-def find_witness(table: Table, replied: Sequence[int], budget: Budget) -> tuple[Cyclotomic, ...]:
-    """x with sum(x) = 1 that every row in `replied` sends to 0. Those rows must not decode."""
-    parts = len(table.grid[0])
-    rows = [table.sparse_row(worker) for worker in _distinct(table, replied)]
-    unheld = set(range(parts)).difference(*rows)
-    solution: SparseRow | None = (
-        {min(unheld): ONE}
-        if unheld
-        else solve(table.field, [*rows, all_ones(parts + 1)], parts, budget)
-    )
-    if solution is None:
-        raise AssertionError("a set that was found not to decode has no witness")
-    return table.numbers(solution, parts)
-
-
-def _distinct(table: Table, workers: Sequence[int]) -> list[int]:
-    """The first of `workers` to hold each row."""
-    first: dict[tuple[int, ...], int] = {}
-    for worker in workers:
-        first.setdefault(table.grid[worker], worker)
-    return list(first.values())

@@ -1,22 +1,70 @@
-"""What a numerical answer rests on. These need no NumPy, so exact results can name them."""
+"""What an answer rests on. These need no NumPy, so exact results can name them."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from gcverify.algebra.number import Cyclotomic
+
+Verdict = Literal["holds", "refuted", "undecided"]
+Numbers = tuple[Cyclotomic, ...] | tuple[complex, ...]
+"""Exact numbers, or floats where the arithmetic is numerical."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterexample:
+    """Stragglers that stop decoding, with the proof.
+
+    Attributes:
+        stragglers: The workers that do not reply.
+        witness: One number for each part. Taken as the parts' gradients, they sum to 1 while every
+            other worker replies 0, so no combination of those replies is the sum.
+
+    >>> import gcverify as gc
+    >>> code = gc.GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
+    >>> found = gc.check(code, 2).counterexample
+    >>> found.stragglers, [str(number) for number in found.witness]
+    ((0, 2), ['1', '0', '0'])
+    """
+
+    stragglers: tuple[int, ...]
+    witness: Numbers
 
 
 @dataclass(frozen=True, kw_only=True)
 class Margin:
-    """How clear a numerical verdict was. All three are backward errors."""
+    """How clear a numerical verdict was. Its numbers are backward errors, ‖λE − 1‖ / ‖λ‖.
+
+    Attributes:
+        tolerance: The error up to which a set was taken to decode.
+        largest_accepted: The largest error that was taken for rounding.
+        smallest_rejected: The smallest error that was not.
+
+    >>> import gcverify as gc
+    >>> code = gc.GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
+    >>> margin = gc.check(code, tolerance=1e-6).margin
+    >>> margin.largest_accepted < margin.tolerance < margin.smallest_rejected
+    True
+    """
 
     tolerance: float
     largest_accepted: float | None
-    """The largest that was taken for rounding."""
     smallest_rejected: float | None
-    """The smallest that was not."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """Sets of `stragglers` stragglers, drawn at random where there were too many to try."""
+    """Sets of stragglers that were drawn at random, because there were too many to try them all.
+
+    Attributes:
+        stragglers: The size of each set.
+        trials: The number of sets drawn.
+        failures: How many of them stopped decoding.
+        too_close: How many were too close to call at the precision of the entries.
+
+    >>> sample = Sample(stragglers=20, trials=1000, failures=3, too_close=0)
+    >>> sample.failures / sample.trials
+    0.003
+    """
 
     stragglers: int
     trials: int
@@ -26,7 +74,16 @@ class Sample:
 
 @dataclass(frozen=True, kw_only=True)
 class Approximation:
-    """The least-squares coefficients of a set that does not decode. `error` is ‖λE − 1‖₂."""
+    """The nearest that a set of replies which does not decode comes to the full gradient.
+
+    Attributes:
+        coefficients: The least-squares weights λ, one for each worker.
+        error: ‖λE − 1‖₂.
+
+    >>> import gcverify as gc
+    >>> gc.decode(gc.GradientCode([[1, 0], [0, 1]]), [0]).approximation
+    Approximation(coefficients=(1.0, 0.0), error=1.0)
+    """
 
     coefficients: tuple[complex, ...]
     error: float

@@ -15,12 +15,19 @@ from gcverify.algebra.field import ONE, ZERO, Element, SparseRow, cyclotomic_fie
 from gcverify.algebra.number import Cyclotomic, wrap
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.checking import CheckResult, check
-from gcverify.codes.code import GradientCode, noise_of, precision_of, table_of, with_precision
-from gcverify.codes.decoding import Verdict
+from gcverify.codes.code import (
+    GradientCode,
+    matrix_of,
+    noise_of,
+    precision_of,
+    table_of,
+    with_precision,
+)
+from gcverify.codes.evidence import Verdict
 from gcverify.codes.numerical.analysis import block_image
 from gcverify.codes.numerical.image import Array, Image, image_of
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import Interrupted, Undecided
+from gcverify.core.errors import Undecided
 
 Method = Literal["unchanged", "recognised", "solved"]
 _Rows = list[list[Cyclotomic]]
@@ -33,9 +40,23 @@ _ROUNDINGS_IN_A_COMPUTATION = 1e-13
 
 @dataclass(frozen=True, kw_only=True)
 class Repair:
-    """With "holds", `code` is exact and is proved to tolerate `stragglers`.
+    """An exact code near a rounded one, or the reason that there is none.
 
-    With "refuted", the matrix itself fails. With "undecided", no repair was found or proved.
+    Attributes:
+        verdict: "holds" if an exact code was found and proved, "refuted" if the rounded matrix
+            itself fails, and otherwise "undecided".
+        code: The exact code.
+        stragglers: The number of stragglers that it is proved to tolerate.
+        method: "unchanged", "recognised" as small fractions, or "solved" from the null space.
+        moved: The largest change of an entry.
+        moved_relative: The largest change as a share of its row's largest entry.
+        same_profile: Whether as many sets of each size decode as before. None if that is unknown.
+        reason: Why there is no code.
+
+    >>> rounded = GradientCode([[0.3333, 0.6667, 0], [0, 0.3333, -0.3333], [0.5, 0, 1]])
+    >>> result = repair(rounded)
+    >>> result.method, result.moved < 1e-4
+    ('recognised', True)
     """
 
     verdict: Verdict
@@ -43,11 +64,8 @@ class Repair:
     stragglers: int | None = None
     method: Method | None = None
     moved: float | None = None
-    """The largest change of an entry."""
     moved_relative: float | None = None
-    """The largest change as a share of its row's largest entry."""
     same_profile: bool | None = None
-    """Whether as many sets of each size decode as before. None if either count is unknown."""
     reason: str | None = None
 
 
@@ -58,30 +76,35 @@ def repair(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Repair:
-    """Find and prove a nearby exact code. `stragglers` defaults to what `code` tolerates.
+    """Find an exact code near a rounded one, with the same support, and prove its tolerance.
+
+    Args:
+        code: The rounded code.
+        stragglers: The number of stragglers to tolerate. The default is what `code` tolerates.
+        time_limit: Seconds after which the verdict is "undecided". The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The exact code and how far it is from `code`, or why none was found.
 
     >>> rounded = GradientCode([[0.3333, 0.6667, 0], [0, 0.3333, -0.3333], [0.5, 0, 1]])
     >>> [str(entry) for entry in repair(rounded).code.rows[0]]
     ['1/3', '2/3', '0']
     """
     budget = Budget(time_limit, progress)
-    try:
-        before = check(code, stragglers, max_sets=0, time_limit=time_limit, progress=progress)
+    result = None
+    with budget.until_stopped(), budget.shared():
+        before = check(code, stragglers, max_sets=0)
         if before.verdict == "refuted" or before.stragglers_at_most is None:
             claim = before.claimed_stragglers
             fault = f"does not tolerate {claim} stragglers" if claim else "cannot decode at all"
             reason = f"even as it stands, the matrix {fault}; `check` shows why"
             return Repair(verdict="refuted", reason=reason)
-        return _search(code, before, budget, progress)
-    except Undecided as stop:
-        return Repair(verdict="undecided", reason=str(stop))
-    except Interrupted:
-        raise KeyboardInterrupt from None
+        result = _search(code, before, budget)
+    return budget.finish(result or Repair(verdict="undecided", reason=budget.reason))
 
 
-def _search(
-    code: GradientCode, before: CheckResult, budget: Budget, progress: ProgressCallback | None
-) -> Repair:
+def _search(code: GradientCode, before: CheckResult, budget: Budget) -> Repair:
     wanted = before.stragglers_at_most or 0
     if before.stragglers is None and before.claimed_stragglers is not None:
         wanted = max(before.claimed_stragglers, before.stragglers_at_least or 0)
@@ -93,9 +116,13 @@ def _search(
         exact = with_precision(code, None, wanted)
         fallback = replace(unmoved, code=exact, stragglers=wanted, method="unchanged")
         # 0.333333 may work as it stands, but is still better written as a third.
-        if not wanted or precision_of(code) is None or image_of(code).tolerance > _TYPED_BY_HAND:
+        if (
+            not wanted
+            or precision_of(code) is None
+            or image_of(matrix_of(code)).tolerance > _TYPED_BY_HAND
+        ):
             return fallback
-    image, faults = image_of(code), ["its entries are not recognisable fractions"]
+    image, faults = image_of(matrix_of(code)), ["its entries are not recognisable fractions"]
     for method, rows in _candidates(code, image, faults, budget, solving=not is_exact):
         candidate = GradientCode(rows, stragglers=wanted)
         moves = np.abs(candidate.to_numpy() - code.exactly().to_numpy())
@@ -106,7 +133,8 @@ def _search(
         elif share > max(_FARTHEST_MOVE, image.clear):
             fault = f"is too far away, by {share:.2g} of a row"
         else:
-            proof = check(candidate, max_sets=0, time_limit=budget.remaining, progress=progress)
+            with budget.portion().shared():
+                proof = check(candidate, max_sets=0)
             if proof.verdict == "undecided":
                 raise Undecided(f"an exact code was found but not proved: {proof.reason}")
             if proof.verdict == "refuted":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from flint import nmod_mat
 
 from gcverify.algebra import modular
-from gcverify.codes.code import Table
+from gcverify.codes.table import Table
 
 
 class Residues:

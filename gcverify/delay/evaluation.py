@@ -12,7 +12,7 @@ from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.spectrum import find_spectrum
 from gcverify.codes.checking import check, needs_numerics
-from gcverify.codes.code import GradientCode, table_of
+from gcverify.codes.code import GradientCode, matrix_of, table_of
 from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
@@ -335,7 +335,7 @@ class _RoundedCode(_Code):
     def __init__(self, code: GradientCode, budget: Budget) -> None:
         super().__init__(code, budget)
         self._played: RoundedRounds | None = None
-        whole = NumericalAnalysis(code, 0, budget)
+        whole = NumericalAnalysis(matrix_of(code), 0, budget)
         whole.prepare()
         if not whole.fatal_workers:
             raise InputError(NEVER_DECODES)
@@ -355,7 +355,7 @@ class _RoundedCode(_Code):
         return _warned(result, warning)
 
     def analysis(self, max_sets: int, budget: Budget) -> Analysis:
-        analysis = NumericalAnalysis(self._code, max_sets, budget)
+        analysis = NumericalAnalysis(matrix_of(self._code), max_sets, budget)
         analysis.prepare()
         analysis.count()
         return analysis

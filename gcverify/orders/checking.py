@@ -4,10 +4,10 @@ import heapq
 from dataclasses import dataclass
 
 from gcverify.codes.code import valid_claim
-from gcverify.codes.decoding import Verdict
+from gcverify.codes.evidence import Verdict
 from gcverify.core.bitsets import positions_in
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import Interrupted, Undecided
+from gcverify.core.errors import Undecided
 from gcverify.orders.coverage import Coverage, Outcome, State
 from gcverify.orders.order import TaskOrder, holders_of_tasks
 
@@ -16,25 +16,37 @@ _MAX_STATES = 3_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class OrderCheckResult:
-    """What `check_order` proved, exactly. Workers and tasks count from 0."""
+    """What `check_order` proved, exactly. Workers and tasks count from 0.
+
+    Attributes:
+        order: The order that was checked.
+        verdict: "holds", "refuted" or "undecided".
+        loads: The length of each worker's list.
+        coverage: The number of workers that hold each task.
+        claimed_stragglers: The claim that was tested, if there was one.
+        stragglers: The most workers that may never reply. None if that is unknown, or if the
+            target is out of reach.
+        stragglers_at_least: A proved lower bound on `stragglers`.
+        stragglers_at_most: A proved upper bound on `stragglers`.
+        fatal_stragglers: The fewest workers known whose loss puts the target out of reach.
+        lost_tasks: The tasks that no other worker holds.
+        reason: Why the tolerance is not known exactly. None if it is.
+
+    >>> check_order(TaskOrder([[0, 1], [1, 2], [2, 0]])).coverage
+    (2, 2, 2)
+    """
 
     order: TaskOrder
     verdict: Verdict
     loads: tuple[int, ...]
-    """The length of each worker's list."""
     coverage: tuple[int, ...]
-    """The number of workers that hold each task."""
     claimed_stragglers: int | None
     stragglers: int | None
-    """The most workers that may never reply. None if unknown, or if the target is out of reach."""
     stragglers_at_least: int | None
     stragglers_at_most: int | None
     fatal_stragglers: tuple[int, ...]
-    """The fewest workers known whose loss puts the target out of reach."""
     lost_tasks: tuple[int, ...]
-    """The tasks that no other worker holds."""
     reason: str | None
-    """Why the tolerance is not known exactly. None if it is."""
 
 
 def check_order(
@@ -46,7 +58,14 @@ def check_order(
 ) -> OrderCheckResult:
     """Find how many workers may fail with the target still reached, and test a claim about it.
 
-    An order that cannot reach its target with every worker is refuted.
+    Args:
+        order: The task order. One that cannot reach its target with every worker is refuted.
+        stragglers: The claim. The default is the order's own.
+        time_limit: Seconds after which only bounds are given. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        What was proved in the time. On Ctrl-C, `Interrupted` carries it.
 
     >>> check_order(TaskOrder([[0, 1], [1, 2], [2, 0]])).stragglers
     1
@@ -58,15 +77,11 @@ def check_order(
     to_lose = order.tasks - order.target + 1
     fewest = sorted(map(len, holders))[to_lose - 1]
     fatal = _greedy_fatal_set(order, holders, to_lose)
-    reason, interrupted = None, False
-    try:
+    with budget.until_stopped():
         if fewest < len(fatal):
             fatal = _smallest_fatal_set(order, fatal, budget)
             fewest = len(fatal)
-    except Undecided as stop:
-        reason = str(stop)
-    except KeyboardInterrupt:
-        reason, interrupted = f"interrupted while {budget.stage}", True
+    reason = budget.reason
     verdict: Verdict = "undecided"
     if len(fatal) <= (claim or 0):
         verdict = "refuted"
@@ -85,9 +100,7 @@ def check_order(
         lost_tasks=tuple(task for task, workers in enumerate(holders) if workers <= fatal),
         reason=reason,
     )
-    if interrupted:
-        raise Interrupted(result)
-    return result
+    return budget.finish(result)
 
 
 def _greedy_fatal_set(order: TaskOrder, holders: list[set[int]], to_lose: int) -> set[int]:

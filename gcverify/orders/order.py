@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gcverify.codes.code import MAX_SIDE, as_sequence, valid_claim
+from gcverify.codes.cells import as_sequence
+from gcverify.codes.code import valid_claim
+from gcverify.codes.table import MAX_SIDE
 from gcverify.core.errors import InputError, require_integer
 
 MAX_TASKS = 1_000_000

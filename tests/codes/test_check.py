@@ -175,8 +175,8 @@ def test_too_large_is_undecided_but_a_false_claim_is_still_refuted():
 
 
 def test_a_settled_claim_cuts_the_default_time_short(monkeypatch):
-    monkeypatch.setattr("gcverify.codes.checking._SECONDS_AFTER_A_VERDICT", 0)
-    monkeypatch.setattr("gcverify.codes.checking._SECONDS_FOR_A_LATE_WITNESS", 0)
+    monkeypatch.setattr("gcverify.codes.examination._SECONDS_AFTER_A_VERDICT", 0)
+    monkeypatch.setattr("gcverify.codes.examination._SECONDS_FOR_A_LATE_WITNESS", 0)
     assert gc.check(scrambled(gc.cyclic_mds_code(48, 20)), 1).stragglers_at_least == 1
     # Every worker holds every part, but only the last can tell the last two apart.
     rows = [[x**j for j in range(1, 20)] + [1, 2] for x in range(2, 50)]

@@ -100,7 +100,7 @@ def test_large_mds_codes_are_counted_with_no_walk(build):
     "code", [gc.reed_solomon_code(40, 14), gc.cyclic_mds_code(101, 40, real=True)], ids=str
 )
 def test_the_tolerance_is_proved_where_the_counts_are_out_of_reach(code, monkeypatch):
-    monkeypatch.setattr("gcverify.codes.checking._SECONDS_AFTER_A_VERDICT", 0)
+    monkeypatch.setattr("gcverify.codes.examination._SECONDS_AFTER_A_VERDICT", 0)
     result = gc.check(code)
     assert (result.verdict, result.stragglers, result.optimal) == ("holds", code.stragglers, True)
     assert result.profile is None

@@ -16,7 +16,7 @@ from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
 from gcverify.codes.analysis.spectrum import NODES_FINISHED_SOON, find_spectrum
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.analysis.tally import Tally
-from gcverify.codes.code import Table
+from gcverify.codes.table import Table
 from gcverify.core.budget import Budget
 from gcverify.core.errors import Undecided
 
@@ -40,15 +40,15 @@ class Counts:
 
 
 class Analysis:
-    """Run through `milestones`, or call `prepare` and `count`. Any step may be cut short."""
+    """Run through `steps`, or call `prepare` and `count`. Any step may be cut short."""
 
     def __init__(self, table: Table, max_sets: int, budget: Budget, engine: Engine | None) -> None:
-        self._table = table
+        self.table = table
         self._max_sets = max_sets
-        self._budget = budget
+        self.budget = budget
         self._workers = len(table.grid)
         self.tallies: list[Tally] = []
-        self._tableaux: dict[int, Tableau] = {}
+        self.tableaux: dict[int, Tableau] = {}
         """By the index of its tally, for each block that needs a walk."""
         self._postponed: list[int] = []
         """Blocks that need a walk, but whose tolerance a theorem gives before their tableau."""
@@ -64,7 +64,7 @@ class Analysis:
         if self._nothing_decodes:
             return ()
         if not self.tallies:
-            column = max(zip(*self._table.grid, strict=True), key=lambda column: column.count(0))
+            column = max(zip(*self.table.grid, strict=True), key=lambda column: column.count(0))
             return tuple(worker for worker, index in enumerate(column) if index)
         tally = min(self.tallies, key=lambda tally: tally.weight(tally.fatal))
         return tuple(sorted(w for group in tally.fatal for w in tally.block.groups[group]))
@@ -74,7 +74,13 @@ class Analysis:
         """The most stragglers known to be always tolerated; -1 if none is."""
         return min((tally.fatal_weight_bound for tally in self.tallies), default=0) - 1
 
-    def milestones(self) -> Iterator[None]:
+    @property
+    def tolerance_bounds(self) -> tuple[int, int]:
+        """The most stragglers that are tolerated lies between these; -1 if nothing decodes."""
+        at_most = len(self.fatal_workers) - 1
+        return min(self.tolerated, at_most), at_most
+
+    def steps(self) -> Iterator[None]:
         """Does all the work, pausing whenever more is known."""
         self.prepare()
         yield
@@ -86,15 +92,15 @@ class Analysis:
 
     def prepare(self) -> None:
         """Find the blocks, and settle whether all the workers together decode."""
-        self._budget.stage = "finding the structure"
-        blocks = split_into_blocks(self._table, self._budget)
+        self.budget.stage = "finding the structure"
+        blocks = split_into_blocks(self.table, self.budget)
         blocks.sort(key=lambda block: len(block.groups))
         self.tallies = [Tally(block, self._max_sets) for block in blocks]
-        self._budget.stage = "reducing the matrix exactly"
+        self.budget.stage = "reducing the matrix exactly"
         for index in range(len(blocks)):
             if not self._prepare_block(index):
                 self._nothing_decodes = True
-                self._tableaux.clear()
+                self.tableaux.clear()
                 self._postponed.clear()
                 break
 
@@ -102,13 +108,13 @@ class Analysis:
         """Whether the block decodes. A caller who names an engine gets its walk, and no theorem."""
         tally = self.tallies[index]
         block = tally.block
-        spectrum = None if self.engine else find_spectrum(block, self._budget)
+        spectrum = None if self.engine else find_spectrum(block, self.budget)
         if spectrum and spectrum.is_uniform:
             tally.record_uniform(spectrum.enough)
         elif spectrum and spectrum.shows_decoding:
             self._postponed.append(index)
-        elif tableau := find_tableau(block, self._budget):
-            self._tableaux[index] = tableau
+        elif tableau := find_tableau(block, self.budget):
+            self.tableaux[index] = tableau
         else:
             return False
         tally.clear_sets_of(len(block.groups) - spectrum.enough if spectrum else 0)
@@ -116,31 +122,31 @@ class Analysis:
 
     def _plan_walks(self) -> None:
         while self._postponed:
-            self._budget.stage = "reducing the matrix exactly"
+            self.budget.stage = "reducing the matrix exactly"
             index = self._postponed[-1]
-            tableau = find_tableau(self.tallies[index].block, self._budget)
+            tableau = find_tableau(self.tallies[index].block, self.budget)
             if tableau is None:
                 raise AssertionError("a block that was proved to decode does not")
-            self._tableaux[self._postponed.pop()] = tableau
-        if self.engine is None and self._tableaux:
-            microseconds = sum(map(_plain_microseconds, self._tableaux.values()))
+            self.tableaux[self._postponed.pop()] = tableau
+        if self.engine is None and self.tableaux:
+            microseconds = sum(map(_plain_microseconds, self.tableaux.values()))
             self.engine = "plain" if microseconds <= _PLAIN_MICROSECONDS else "compiled"
 
     def _narrow_tolerance(self) -> Iterator[None]:
         """In large blocks, try ever larger straggler sets, while that is cheap beside counting."""
-        large = [i for i, t in self._tableaux.items() if t.most_nodes > NODES_FINISHED_SOON]
+        large = [i for i, t in self.tableaux.items() if t.most_nodes > NODES_FINISHED_SOON]
         depth = 0
         while large and self.engine == "compiled":
             depth += 1
             for index in list(large):
-                tally, tableau = self.tallies[index], self._tableaux[index]
+                tally, tableau = self.tallies[index], self.tableaux[index]
                 spares = tableau.target - tableau.rank
                 work = math.comb(tableau.rank + depth - 1, depth - 1) * tableau.rank * (spares + 1)
                 is_settled = tally.fatal_weight_bound >= len(self.fatal_workers)
                 if is_settled or work > tableau.most_nodes:
                     large.remove(index)
                     continue
-                self._budget.stage = f"testing straggler sets of size {tally.fatal_weight_bound}"
+                self.budget.stage = f"testing straggler sets of size {tally.fatal_weight_bound}"
                 self._compiled(index).find_fatal_sets(depth)
                 tally.clear_sets_of(depth)
                 yield
@@ -151,19 +157,19 @@ class Analysis:
             self.counts = Counts(none, none, None)
             return
         self._plan_walks()
-        self._budget.stage = "counting decodable sets"
-        for index, tableau in self._tableaux.items():
+        self.budget.stage = "counting decodable sets"
+        for index, tableau in self.tableaux.items():
             tally = self.tallies[index]
             if self.engine == "compiled":
                 self._compiled(index).count()
                 del self._walks[index]
             else:
-                _count_plain(tableau, tally, self._budget)
+                _count_plain(tableau, tally, self.budget)
             tally.fatal_weight_bound = tally.weight(tally.fatal)
-        self.counts = _combine(self.tallies, self._workers, self._budget)
+        self.counts = combine_blocks(self.tallies, self._workers, self.budget)
 
     def _list_sets(self) -> None:
-        self._budget.stage = "listing minimal sets"
+        self.budget.stage = "listing minimal sets"
         left, members = self._max_sets, 0
         for size, count in enumerate(self.counts.minimal_set_sizes if self.counts else ()):
             members += size * min(left, count)
@@ -176,7 +182,7 @@ class Analysis:
             self.minimal_sets = []
         else:
             self.minimal_sets = list_minimal_sets(
-                self.tallies, self._workers, self._max_sets, self._budget
+                self.tallies, self._workers, self._max_sets, self.budget
             )
 
     def _compiled(self, index: int) -> "CompiledWalk":
@@ -184,7 +190,7 @@ class Analysis:
 
         if index not in self._walks:
             self._walks[index] = CompiledWalk(
-                self._tableaux[index], self.tallies[index], self._budget
+                self.tableaux[index], self.tallies[index], self.budget
             )
         return self._walks[index]
 
@@ -208,7 +214,7 @@ def _count_plain(tableau: Tableau, tally: Tally, budget: Budget) -> None:
             tally.offer_minimal(tuple(sorted(leaf.included)))
 
 
-def _combine(tallies: list[Tally], workers: int, budget: Budget) -> Counts:
+def combine_blocks(tallies: list[Tally], workers: int, budget: Budget) -> Counts:
     reliability = minimal = fmpz_poly([1])
     for tally in tallies:
         reliability *= tally.reliability(budget)

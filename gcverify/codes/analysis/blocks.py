@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gcverify.algebra.elimination import scaled
 from gcverify.algebra.field import Field, SparseRow, element_key
-from gcverify.codes.code import Table
+from gcverify.codes.table import Table
 from gcverify.core.budget import Budget
 
 
@@ -63,30 +63,28 @@ def _positions_of_equals(items: list[Hashable]) -> list[list[int]]:
 
 
 def _components(rows: list[SparseRow], width: int) -> list[tuple[list[int], list[int]]]:
-    """The rows and columns of each connected component of the support.
-
-    NetworkX would do this, but importing it takes longer than checking a paper's matrix.
-    """
-    holders: list[list[int]] = [[] for _ in range(width)]
+    """The rows and columns of each connected component of the support, by first column."""
+    runs: list[tuple[list[int], set[int]]] = []
     for index, row in enumerate(rows):
-        for column in row:
-            holders[column].append(index)
-    components = []
-    unseen = set(range(width))
-    for start in range(width):
-        if start not in unseen:
-            continue
-        unseen.remove(start)
-        columns = [start]
-        members: set[int] = set()
-        for column in columns:
-            for index in set(holders[column]) - members:
-                members.add(index)
-                reached = unseen.intersection(rows[index])
-                unseen -= reached
-                columns += reached
-        components.append((sorted(members), sorted(columns)))
-    return components
+        if row:
+            if not runs or runs[-1][1].isdisjoint(row):
+                runs.append(([], set()))
+            runs[-1][0].append(index)
+            runs[-1][1].update(row)
+    held = set().union(*(columns for _, columns in runs))
+    # Runs of overlapping rows are the components of a banded or block-diagonal matrix. That
+    # spares most small commands the import of NetworkX, which would nearly double their time.
+    if sum(len(columns) for _, columns in runs) > len(held):
+        import networkx
+
+        graph = networkx.Graph((~run, c) for run, (_, columns) in enumerate(runs) for c in columns)
+        runs = [
+            ([row for n in nodes if n < 0 for row in runs[~n][0]], {n for n in nodes if n >= 0})
+            for nodes in networkx.connected_components(graph)
+        ]
+    runs += [([], {column}) for column in range(width) if column not in held]
+    components = [(sorted(members), sorted(columns)) for members, columns in runs]
+    return sorted(components, key=lambda component: component[1][0])
 
 
 def _proportional_classes(field: Field, rows: list[SparseRow], budget: Budget) -> list[list[int]]:

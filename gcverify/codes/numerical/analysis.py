@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gcverify.codes.analysis.analysis import Analysis, Engine, _combine
+from gcverify.codes.analysis.analysis import Analysis, Engine, combine_blocks
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Tally
-from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.evidence import Margin, Sample
+from gcverify.codes.matrix import Matrix
 from gcverify.codes.numerical.image import EXACT_AS_WRITTEN, Array, Image, image_of
 from gcverify.codes.numerical.judging import (
     EXCLUDED,
@@ -50,7 +50,7 @@ class NumericalAnalysis(Analysis):
 
     def __init__(
         self,
-        code: GradientCode,
+        matrix: Matrix,
         max_sets: int,
         budget: Budget,
         engine: Engine | None = None,
@@ -59,8 +59,8 @@ class NumericalAnalysis(Analysis):
         seconds: float = USUAL_SECONDS,
         seed: int = 0,
     ) -> None:
-        super().__init__(table_of(code), max_sets, budget, engine)
-        self.image = image_of(code)
+        super().__init__(matrix.table, max_sets, budget, engine)
+        self.image = image_of(matrix)
         self.sample: Sample | None = None
         self._claim, self._seconds, self._seed = claim, seconds, seed
         self._judges: list[Judge] = []
@@ -75,7 +75,7 @@ class NumericalAnalysis(Analysis):
             smallest_rejected=self._rejected if self._rejected < math.inf else None,
         )
 
-    def milestones(self) -> Iterator[None]:
+    def steps(self) -> Iterator[None]:
         self.prepare()
         yield
         if not self._nothing_decodes and not self._is_within_reach():
@@ -87,8 +87,8 @@ class NumericalAnalysis(Analysis):
         self._list_sets()
 
     def prepare(self) -> None:
-        self._budget.stage = "finding the structure"
-        blocks = split_into_blocks(self._table, self._budget)
+        self.budget.stage = "finding the structure"
+        blocks = split_into_blocks(self.table, self.budget)
         self.tallies = [Tally(block, self._max_sets) for block in blocks]
         if not all(block.groups for block in blocks):
             self._nothing_decodes = True
@@ -113,11 +113,11 @@ class NumericalAnalysis(Analysis):
                 "there are too many sets to judge in floating point; `repair` gives an exact "
                 "code, which is checked much faster"
             )
-        self._budget.stage = "judging sets numerically"
+        self.budget.stage = "judging sets numerically"
         are_clear = [self._walk(index, None) for index in range(len(self.tallies))]
         if not all(are_clear):
             raise Undecided(TOO_CLOSE)
-        self.counts = _combine(self.tallies, self._workers, self._budget)
+        self.counts = combine_blocks(self.tallies, self._workers, self.budget)
 
     def _nodes(self, index: int, depth: int | None = None) -> int:
         """What a generic code reaches."""
@@ -141,13 +141,13 @@ class NumericalAnalysis(Analysis):
         if depths[0] < claim <= most and self._cost(claim) <= self._seconds:
             depths.append(claim)
         for depth in depths:
-            self._budget.stage = f"judging all sets of {depth} stragglers numerically"
+            self.budget.stage = f"judging all sets of {depth} stragglers numerically"
             for index in range(len(self.tallies)):
                 self._walk(index, depth)
             yield
 
     def _sample(self) -> None:
-        self._budget.stage = "sampling sets of stragglers"
+        self.budget.stage = "sampling sets of stragglers"
         most = len(self.fatal_workers) - 1
         stragglers = most if self._claim is None else min(self._claim, most)
         trials = int(np.clip(_SECONDS_OF_SAMPLING / self._cost(0), 20, 10_000))
@@ -174,7 +174,7 @@ class NumericalAnalysis(Analysis):
         return self.image.wide <= self._rejected and self.image.wide < math.inf
 
     def _rule(self, judge: Judge, states: Array) -> Rulings:
-        rulings = judge.rule(states, self._budget)
+        rulings = judge.rule(states, self.budget)
         errors = np.where(rulings.decodes, rulings.accepted, 0)
         for index in np.argsort(-errors)[:_SETS_LOOKED_AT_CLOSELY]:
             is_coarse = errors[index] > _COARSE_ERROR
@@ -201,7 +201,7 @@ class NumericalAnalysis(Analysis):
             if len(states) > batch:
                 stack.append(states[batch:])
                 states = states[:batch]
-            self._budget.poll(min(1.0, done / self._nodes(index, depth)))
+            self.budget.poll(min(1.0, done / self._nodes(index, depth)))
             done += len(states)
             rulings = self._rule(judge, states)
             is_sure = rulings.rejected >= judge.image.clear

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.codes.code import GradientCode, Table, noise_of, precision_of, table_of
+from gcverify.codes.matrix import Matrix
 from gcverify.codes.precision import Precision
+from gcverify.codes.table import Table
 from gcverify.core.errors import InputError
 
 Array = NDArray[Any]
@@ -21,6 +22,8 @@ _COARSEST_TOLERANCE = 0.02
 CLEAR_FACTOR = 10.0
 _WIDE_FACTOR = 300.0
 _SLACK = 4.0
+LARGEST_RESIDUAL = 0.1
+"""Past this the decoded gradient is useless, however small the backward error."""
 EXACT_AS_WRITTEN = 1e-14
 """A backward error up to this is that of our own arithmetic."""
 
@@ -106,8 +109,8 @@ def float_matrix(table: Table) -> Array:
     return np.asarray(matrix)
 
 
-def image_of(code: GradientCode) -> Image:
-    matrix, precision = float_matrix(table_of(code)), precision_of(code) or Precision()
+def image_of(code: Matrix) -> Image:
+    matrix, precision = float_matrix(code.table), code.precision or Precision()
     largest = np.abs(matrix).max(axis=1)
     largest[largest == 0] = 1
     lengths = largest * np.maximum(np.linalg.norm(matrix / largest[:, None], axis=1), 1)
@@ -115,7 +118,7 @@ def image_of(code: GradientCode) -> Image:
         return Image(matrix, 1 / lengths, precision.tolerance, CLEAR_FACTOR * precision.tolerance)
     # The roundings of several rows add up, hence twice the most that one row can be off.
     rounding = precision.absolute * np.sqrt(np.count_nonzero(matrix, axis=1)) / lengths
-    noise = noise_of(code) * np.sqrt(np.count_nonzero(matrix, axis=1))
+    noise = code.noise * np.sqrt(np.count_nonzero(matrix, axis=1))
     errors = np.clip(
         2 * (rounding + precision.relative + noise), _FINEST_TOLERANCE, _COARSEST_TOLERANCE
     )
@@ -123,6 +126,6 @@ def image_of(code: GradientCode) -> Image:
     typical = float(np.median(errors))
     clear = max(CLEAR_FACTOR * typical, _FINEST_CLEAR)
     of_entries = (
-        precision.absolute + precision.relative * np.abs(matrix) + noise_of(code) * largest[:, None]
+        precision.absolute + precision.relative * np.abs(matrix) + code.noise * largest[:, None]
     )
     return Image(matrix, typical / errors / lengths, typical, clear, of_entries)

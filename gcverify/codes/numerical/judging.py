@@ -14,12 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gcverify.codes.analysis.analysis import Engine
-from gcverify.codes.numerical.image import Array, Image
+from gcverify.codes.numerical.image import LARGEST_RESIDUAL, Array, Image
 from gcverify.core.budget import Budget
 
 FREE, INCLUDED, EXCLUDED = 0, 1, 2
-LARGEST_RESIDUAL = 0.1
-"""Past this the decoded gradient is useless, however small the backward error."""
 _PLAIN_ROWS = 3_000
 _SECONDS_A_SLICE = 0.05
 

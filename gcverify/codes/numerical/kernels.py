@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from gcverify.codes.numerical.image import Array
-from gcverify.codes.numerical.judging import LARGEST_RESIDUAL
+from gcverify.codes.numerical.image import LARGEST_RESIDUAL, Array
 from gcverify.core.compiled import inlined, kernel
 
 

@@ -12,8 +12,7 @@ from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Groups
 from gcverify.codes.checking import needs_numerics
-from gcverify.codes.code import GradientCode, table_of
-from gcverify.codes.decoding import find_coefficients
+from gcverify.codes.code import GradientCode, matrix_of, table_of
 from gcverify.codes.numerical.analysis import NumericalAnalysis, block_image
 from gcverify.codes.numerical.image import Array, Image, image_of
 from gcverify.codes.numerical.judging import (
@@ -25,6 +24,7 @@ from gcverify.codes.numerical.judging import (
     seconds_per_set,
     states_without,
 )
+from gcverify.codes.solving import find_coefficients
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
 
@@ -38,10 +38,19 @@ _CELLS_A_BATCH = 1_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Amplification:
-    """The largest Σ_i |λ_i|·|E_ij| over the parts j and the minimal decodable sets.
+    """How much decoding can magnify the rounding errors of the replies.
 
-    Replies with relative error u give each part's gradient a relative error up to u times this.
-    If `method` is "sampled", only some sets were tried and the true worst may be larger.
+    Attributes:
+        factor: The largest Σ_i |λ_i|·|E_ij| over the parts j and the minimal decodable sets, where
+            λ decodes the set. Replies with relative error u give each part's gradient a relative
+            error of up to u times this.
+        replied: The set that has this factor.
+        method: "all-sets", or "sampled" if only some were tried, so that the worst may be larger.
+        sets: The number of sets tried.
+
+    >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
+    >>> f"{worst_amplification(code).float32_error:.1e}"
+    '1.8e-07'
     """
 
     factor: float
@@ -56,9 +65,21 @@ class Amplification:
 
 @dataclass(frozen=True, kw_only=True)
 class LeastSquaresLoss:
-    """‖λE − 1‖₂ for the least-squares λ, over the sets of so many stragglers.
+    """The error ‖λE − 1‖₂ of least-squares decoding, over the sets of so many stragglers.
 
-    If `method` is "sampled", `mean` is within `mean_error` at 95%, and `worst` is a lower bound.
+    Attributes:
+        stragglers: The size of the sets.
+        mean: The mean error.
+        mean_error: If the sets were sampled, `mean` is within this of the truth, at 95%.
+        mean_square: The mean of the squared errors.
+        worst: The largest error found. If the sets were sampled, the true worst may be larger.
+        worst_stragglers: The set that has that error.
+        method: "all-sets" or "sampled".
+        sets: The number of sets tried.
+
+    >>> loss = approximation_errors(GradientCode([[1, 0], [0, 1]]))[1]
+    >>> loss.stragglers, loss.mean, loss.method
+    (1, 1.0, 'all-sets')
     """
 
     stragglers: int
@@ -78,12 +99,26 @@ def worst_amplification(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Amplification:
-    """The worst amplification of rounding error in decoding `code`, and the set that causes it.
+    """Find the decodable set that magnifies the rounding errors of the replies most.
 
-    >>> worst_amplification(GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])).factor
+    Args:
+        code: The code to measure.
+        seed: Fixes the sample, where there are too many sets to try them all.
+        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The factor, and the set that has it.
+
+    >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
+    >>> worst_amplification(code).factor
     3.0
     """
-    budget, image, generator = Budget(time_limit, progress), image_of(code), _generator(seed)
+    budget, image, generator = (
+        Budget(time_limit, progress),
+        image_of(matrix_of(code)),
+        _generator(seed),
+    )
     is_rounded = needs_numerics(code, budget)
     worst, replied, sets, is_whole = 0.0, [], 0, True
     for block, listed in _minimal_sets(code, image, is_rounded, budget):
@@ -110,12 +145,21 @@ def approximation_errors(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> tuple[LeastSquaresLoss, ...]:
-    """The error of least-squares decoding for each number of stragglers from 0 to n.
+    """Measure the error of least-squares decoding, which goes on past the stragglers tolerated.
+
+    Args:
+        code: The code to measure.
+        seed: Fixes the sample, where there are too many sets to try them all.
+        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The errors for each number of stragglers from 0 to n.
 
     >>> [round(row.worst, 3) for row in approximation_errors(GradientCode([[1, 0], [0, 1]]))]
     [0.0, 1.0, 1.414]
     """
-    budget, image, n = Budget(time_limit, progress), image_of(code), code.workers
+    budget, image, n = Budget(time_limit, progress), image_of(matrix_of(code)), code.workers
     generator = _generator(seed)
     # Least squares uses every direction that is more than rounding.
     judge = Judge(replace(image, clear=image.tolerance), engine_for(2 ** min(n, 60), n))
@@ -158,7 +202,7 @@ def _minimal_sets(
     """For each block, all of them, or None if they are too many or too close to call."""
     blocks, share = split_into_blocks(table_of(code), budget), budget.portion(0.5)
     analysis = (
-        NumericalAnalysis(code, _MAX_MINIMAL_SETS, share)
+        NumericalAnalysis(matrix_of(code), _MAX_MINIMAL_SETS, share)
         if is_rounded
         else Analysis(table_of(code), _MAX_MINIMAL_SETS, share, None)
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gcverify.codes.code import as_sequence
+from gcverify.codes.cells import as_sequence
 from gcverify.core.errors import InputError
 from gcverify.formats.files import FilePath, write_text
 from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole

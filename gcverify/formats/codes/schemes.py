@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gcverify.codes.code import GradientCode, with_reading
+from gcverify.codes.code import GradientCode, with_arithmetic
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.formats.codes import code_file, order_file
 from gcverify.formats.codes.labels import matrix_rows, order_rows
@@ -28,7 +28,7 @@ def read_code(
     """
     with naming(path):
         code = _code(read_document(path, variable), transpose, Budget(time_limit, progress))
-    return with_reading(code, exact, tolerance)
+    return with_arithmetic(code, exact, tolerance)
 
 
 def read_order(
@@ -58,7 +58,7 @@ def read_scheme(
         if kind == order_file.KIND:
             return _order(document, transpose)
         code = _code(document, transpose, Budget(time_limit, progress))
-    return with_reading(code, exact, tolerance)
+    return with_arithmetic(code, exact, tolerance)
 
 
 def _code(document: object, transpose: bool, budget: Budget) -> GradientCode:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.codes.code import as_sequence
+from gcverify.codes.cells import as_sequence
 from gcverify.core.errors import InputError, require_integer
 from gcverify.orders.order import TaskOrder
 

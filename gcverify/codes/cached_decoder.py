@@ -5,12 +5,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gcverify.codes.code import GradientCode, precision_of, table_of
-from gcverify.codes.decoding import find_coefficients
+from gcverify.codes.examination import is_judged_numerically
+from gcverify.codes.matrix import Matrix
 from gcverify.codes.numerical.decoding import rule_on
 from gcverify.codes.numerical.image import Array, Image, image_of
 from gcverify.codes.numerical.judging import Judge
 from gcverify.codes.residues import Residues
+from gcverify.codes.solving import find_coefficients
 from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, require_integer
@@ -19,20 +20,18 @@ _SETS_REMEMBERED = 8_192
 _TRUSTED_RESIDUAL = 1e-11
 
 
-class Runtime:
+class CachedDecoder:
     """Sets of workers are bit masks here."""
 
-    def __init__(self, code: GradientCode) -> None:
-        from gcverify.codes.checking import needs_numerics
-
-        self._code = code
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix = matrix
         self._holders = {
             mask_of(worker for worker, index in enumerate(column) if index)
-            for column in zip(*table_of(code).grid, strict=True)
+            for column in zip(*matrix.table.grid, strict=True)
         }
-        is_rounded = precision_of(code) is not None and needs_numerics(code, Budget())
-        self._test = Judge(self._image, "compiled") if is_rounded else Residues(table_of(code))
-        self._bits = {worker: 1 << worker for worker in range(code.workers)}
+        is_rounded = is_judged_numerically(matrix, Budget())
+        self._test = Judge(self._image, "compiled") if is_rounded else Residues(matrix.table)
+        self._bits = {worker: 1 << worker for worker in range(matrix.workers)}
         self.minimal_set = lru_cache(_SETS_REMEMBERED)(self._minimal_set)
         self.coefficients = lru_cache(_SETS_REMEMBERED)(self._coefficients)
 
@@ -48,7 +47,7 @@ class Runtime:
 
     @cached_property
     def _image(self) -> Image:
-        return image_of(self._code)
+        return image_of(self._matrix)
 
     def _minimal_set(self, replied: int) -> list[int] | None:
         if not all(replied & holders for holders in self._holders):
@@ -65,7 +64,7 @@ class Runtime:
         weights, _ = self._image.least_squares(workers)
         is_rough = not np.abs(weights @ self._image.matrix - 1).max() <= _TRUSTED_RESIDUAL
         if is_rough and isinstance(self._test, Residues):
-            exact = find_coefficients(table_of(self._code), workers, Budget.unlimited())
+            exact = find_coefficients(self._matrix.table, workers, Budget.unlimited())
             if exact is None:
                 raise AssertionError("a set that decodes modulo a prime does not decode")
             values = np.array(list(map(complex, exact)))
