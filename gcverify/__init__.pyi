@@ -110,10 +110,13 @@ from .orders.order import (
 )
 from .planning.planner import plan_iteration as plan_iteration
 from .planning.result import Plan as Plan, PlanOption as PlanOption
-from .render.delay_plots import plot_delays as plot_delays, plot_sweeps as plot_sweeps
-from .render.fits import plot_fit as plot_fit
-from .render.networks import plot_network_fit as plot_network_fit, plot_ranking as plot_ranking
-from .render.plans import plot_plan as plot_plan
+from .render.plots.delays import plot_delays as plot_delays, plot_sweeps as plot_sweeps
+from .render.plots.fits import plot_fit as plot_fit
+from .render.plots.networks import (
+    plot_network_fit as plot_network_fit,
+    plot_ranking as plot_ranking,
+)
+from .render.plots.plans import plot_plan as plot_plan
 from .render.reports import write_report as write_report
 from .reports.claims.claim import Claim as Claim
 from .reports.generation import Reports as Reports, generate_reports as generate_reports

@@ -19,7 +19,7 @@ from gcverify.core.errors import Undecided
 from gcverify.formats.codes.code_file import written_entry, written_rows
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json
-from gcverify.formats.results import check_document, from_one
+from gcverify.formats.results import exact_text, from_one
 
 MAX_WITNESS_NUMBERS = 500_000
 
@@ -43,8 +43,10 @@ def write_certificate(
     result = run_analysis(code, None, analysis, budget)
     if result.reason is not None or result.minimal_set_count is None:
         raise Undecided(result.reason)
-    reported = check_document(result)
-    statement = {key: reported[key] for key in STATEMENT_KEYS}
+    statement = {key: getattr(result, key) for key in STATEMENT_KEYS}
+    statement |= {key: list(statement[key]) for key in ("profile", "minimal_set_sizes")}
+    statement["expected_replies"] = exact_text(result.expected_replies)
+    statement["minimal_sets"] = list(map(from_one, result.minimal_sets or ()))
     if result.minimal_set_count > MAX_SETS_SPELLED_OUT:
         statement["minimal_sets"] = None
     budget.stage = "finding the certificate's witnesses"

@@ -6,23 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import gcverify
-from gcverify.cli.output import (
-    Command,
-    deliver,
-    matrix_options,
-    output_options,
-    require_outputs,
-    show,
-    time_limit_option,
-)
-from gcverify.cli.progress import Limits, shared_limits
+from gcverify.cli import inputs
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import TABLE
+from gcverify.cli.options import Command, matrix_options, output_option
+from gcverify.cli.streams import tell
 from gcverify.core.errors import InputError
 from gcverify.formats.files import display_name, write_text
-from gcverify.render.summary import markdown
+from gcverify.render.description import Description, describe
 
 if TYPE_CHECKING:
-    from gcverify import GradientCode, TaskOrder
+    from gcverify.codes.code import GradientCode
+    from gcverify.orders.order import TaskOrder
 
 _Maker = Callable[..., "GradientCode | TaskOrder"]
 _workers = click.option("-n", "--workers", type=int, required=True, metavar="N", help="Workers.")
@@ -37,26 +32,27 @@ def build() -> None:
 
 
 def _construction(name: str) -> Callable[[_Maker], click.Command]:
-    """Turn a function of `limits` and its own options into a command that writes its result."""
+    """Turn a function that makes a code or an order into a command that writes it."""
 
     def register(make: _Maker) -> click.Command:
+        @output_option("The file to write.")
         @functools.wraps(make)
-        def command(
-            output: str | None,
-            time_limit: float | None,
-            as_json: bool,
-            report: str | None,
-            **options: Any,
-        ) -> None:
-            require_outputs([report], [options.get("file"), *options.get("files", ())])
-            require_outputs([output], [report])
-            with shared_limits(time_limit) as limits:
-                scheme = make(limits=limits(), **options)
-            _write(scheme, output, as_json, report)
+        def write(run: Run, output: str | None, **options: Any) -> Description:
+            from gcverify.formats.codes.code_file import code_text
+            from gcverify.formats.codes.order_file import order_text
+            from gcverify.orders.order import TaskOrder
 
-        registered = build.command(name)(command)
-        click.option("-o", "--output", metavar="OUT", help="The file to write.")(registered)
-        return output_options(time_limit_option(registered))
+            scheme = make(run=run, **options)
+            text = order_text(scheme) if isinstance(scheme, TaskOrder) else code_text(scheme)
+            if output is None:
+                run.output = text.rstrip()
+            else:
+                write_text(output, text)
+            return describe(scheme, display_name(output or "standard output"))
+
+        made = command(name)(write)
+        build.add_command(made)
+        return made
 
     return register
 
@@ -95,31 +91,34 @@ def _order_options(command: Command) -> Command:
 @_classical_options
 def fractional(workers: int, stragglers: int, parts: int | None, **_: object) -> "GradientCode":
     """Tandon et al.'s all-ones blocks; s + 1 must divide n."""
-    return gcverify.fractional_code(workers, stragglers, parts=parts)
+    from gcverify.codes.constructions import fractional_code
+
+    return fractional_code(workers, stragglers, parts=parts)
 
 
 @_construction("cyclic")
 @_classical_options
 def cyclic(
-    workers: int, stragglers: int, parts: int | None, seed: int, limits: Limits, **_: object
+    workers: int, stragglers: int, parts: int | None, seed: int, **_: object
 ) -> "GradientCode":
     """Tandon et al.'s random cyclic code, with integer entries."""
-    from gcverify.codes.constructions import cyclic_code_is_verified
+    from gcverify.codes.constructions import cyclic_code, cyclic_code_is_verified
 
-    code = gcverify.cyclic_code(workers, stragglers, seed=seed, **limits)
+    code = cyclic_code(workers, stragglers, seed=seed)
     if not cyclic_code_is_verified(workers, stragglers):
-        warning = "this random code is too large to verify; it fails with chance below 2^-64"
-        click.echo(f"Warning: {warning}", err=True)
+        tell("Warning: this random code is too large to verify; it fails with chance below 2^-64")
     return _widened(code, parts)
 
 
 @_construction("cyclic-mds")
 @_classical_options
 def cyclic_mds(
-    workers: int, stragglers: int, parts: int | None, real: bool, limits: Limits, **_: object
+    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
 ) -> "GradientCode":
     """Raviv et al.'s cyclic MDS code; --real needs n + s odd."""
-    return _widened(gcverify.cyclic_mds_code(workers, stragglers, real=real, **limits), parts)
+    from gcverify.codes.constructions import cyclic_mds_code
+
+    return _widened(cyclic_mds_code(workers, stragglers, real=real), parts)
 
 
 @_construction("reed-solomon")
@@ -131,35 +130,38 @@ def reed_solomon(
     parts: int | None,
     load: int | None,
     real: bool,
-    limits: Limits,
     **_: object,
 ) -> "GradientCode":
     """Halbawi et al.'s Reed-Solomon code, for any n, k and w."""
+    from gcverify.codes.constructions import reed_solomon_code
+
     _refuse_real(real)
-    return gcverify.reed_solomon_code(workers, stragglers, parts=parts, load=load, **limits)
+    return reed_solomon_code(workers, stragglers, parts=parts, load=load)
 
 
 @_construction("circulant")
 @_classical_options
 def circulant(
-    workers: int, stragglers: int, parts: int | None, real: bool, limits: Limits, **_: object
+    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
 ) -> "GradientCode":
     """The circulant Reed-Solomon code, which needs n - s replies."""
+    from gcverify.codes.constructions import circulant_code
+
     _refuse_real(real)
-    return _widened(gcverify.circulant_code(workers, stragglers, **limits), parts)
+    return _widened(circulant_code(workers, stragglers), parts)
 
 
 @_construction("best")
 @_classical_options
 def best(
-    workers: int, stragglers: int, parts: int | None, real: bool, limits: Limits, **_: object
+    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
 ) -> "GradientCode":
     """The best code known, from the atlas of seeds."""
-    from gcverify.atlas.best import missing_core_advice
+    from gcverify.atlas.best import best_code, missing_core_advice
 
-    code = gcverify.best_code(workers, stragglers, parts=parts, real=real, **limits)
+    code = best_code(workers, stragglers, parts=parts, real=real)
     if advice := missing_core_advice(workers, stragglers, real):
-        click.echo(f"Note: a classical core was used, since {advice}", err=True)
+        tell(f"Note: a classical core was used, since {advice}")
     return code
 
 
@@ -167,80 +169,64 @@ def best(
 @_workers
 def odd_cycle(workers: int, **_: object) -> "GradientCode":
     """Lee, Tjuawinata and Kiah's seed of load 2, for odd n."""
-    return gcverify.odd_cycle_code(workers)
+    from gcverify.codes.constructions import odd_cycle_code
+
+    return odd_cycle_code(workers)
 
 
 @_construction("repeat")
-@click.argument("file")
+@click.argument("file", type=TABLE)
 @click.option("--copies", type=int, required=True, metavar="N1", help="Copies of each worker.")
 @click.option("--widen", type=int, default=1, metavar="K1", help="Copies of each part.")
 @matrix_options
-def repeat(file: str, copies: int, widen: int, limits: Limits, **reading: Any) -> "GradientCode":
+def repeat(file: str, copies: int, widen: int, run: Run, **reading: Any) -> "GradientCode":
     """The repetition scheme on the seed in FILE."""
-    return gcverify.repeat_code(gcverify.read_code(file, **reading, **limits), copies, widen=widen)
+    from gcverify.codes.combinations import repeat_code
+
+    return repeat_code(inputs.code(run, file, **reading), copies, widen=widen)
 
 
 @_construction("sum")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", type=TABLE, nargs=-1, required=True, metavar="FILE...")
 @matrix_options
-def direct_sum(files: tuple[str, ...], limits: Limits, **reading: Any) -> "GradientCode":
+def direct_sum(files: tuple[str, ...], run: Run, **reading: Any) -> "GradientCode":
     """The direct sum of the codes in the files."""
-    codes = {file: gcverify.read_code(file, **reading, **limits) for file in dict.fromkeys(files)}
-    return gcverify.direct_sum(codes[file] for file in files)
+    from gcverify.codes.combinations import direct_sum
+
+    codes = {file: inputs.code(run, file, **reading) for file in dict.fromkeys(files)}
+    return direct_sum(codes[file] for file in files)
 
 
 @_construction("cyclic-order")
 @_order_options
 def cyclic_order(workers: int, load: int, target: int | None, **_: object) -> "TaskOrder":
     """Amiri and Gunduz's cyclic task order."""
-    return gcverify.cyclic_order(workers, load, target=target)
+    from gcverify.orders.order import cyclic_order
+
+    return cyclic_order(workers, load, target=target)
 
 
 @_construction("staircase-order")
 @_order_options
 def staircase_order(workers: int, load: int, target: int | None, **_: object) -> "TaskOrder":
     """Amiri and Gunduz's staircase task order."""
-    return gcverify.staircase_order(workers, load, target=target)
+    from gcverify.orders.order import staircase_order
+
+    return staircase_order(workers, load, target=target)
 
 
 def _widened(code: "GradientCode", parts: int | None) -> "GradientCode":
+    from gcverify.codes.combinations import repeat_code
+
     if parts is None:
         return code
     if parts < 1 or parts % code.parts:
         raise InputError(
             f"--parts must be a multiple of n = {code.parts} for this code; reed-solomon takes any"
         )
-    return gcverify.repeat_code(code, 1, widen=parts // code.parts)
+    return repeat_code(code, 1, widen=parts // code.parts)
 
 
 def _refuse_real(real: bool) -> None:
     if real:
         raise InputError("this code is complex; for real entries use cyclic, or cyclic-mds --real")
-
-
-def _write(
-    scheme: "GradientCode | TaskOrder", output: str | None, as_json: bool, report: str | None
-) -> None:
-    from gcverify.formats.codes.code_file import code_text
-    from gcverify.formats.codes.order_file import order_text
-    from gcverify.render.codes import built_code_summary
-    from gcverify.render.orders import built_order_summary
-
-    name = display_name(output or "standard output")
-    if isinstance(scheme, gcverify.TaskOrder):
-        text, summary = order_text(scheme), built_order_summary(name, scheme)
-        keys = ["workers", "tasks", "target", "load"]
-    else:
-        text, summary = (
-            code_text(scheme),
-            built_code_summary(name, scheme, figures=report is not None),
-        )
-        keys = ["workers", "parts", "load", "stragglers"]
-    if report is not None:
-        write_text(report, markdown(summary))
-    if output is None:
-        show(text.rstrip())
-        return
-    write_text(output, text)
-    document = {"kind": "build-result", "version": 1, **{key: getattr(scheme, key) for key in keys}}
-    deliver(summary, document, as_json, None)

@@ -2,24 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable
-from functools import partial
 
 import click
 
-from gcverify.cli.output import (
-    deliver,
-    output_options,
-    require_outputs,
-    time_limit_option,
-)
-from gcverify.cli.progress import shared_limits
-from gcverify.core.errors import InputError, quoted, until_interrupted
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import INPUT
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import STANDARD_INPUT, display_name
+from gcverify.render.description import Description, describe
 
 
-@click.command()
-@click.argument("target", metavar="NAME|FILE")
+@command()
+@click.argument("target", type=INPUT, metavar="NAME|FILE")
 @click.option("-p", "--ranks", metavar="P|LOW..HIGH", help="The number of ranks, or a range.")
 @click.option("--powers-of-two", is_flag=True, help="Keep only the powers of two in the range.")
 @click.option("--claim", metavar="FORMULA", help="The cost to test: '(p-1)*(alpha + n/p*beta)'.")
@@ -28,9 +22,8 @@ from gcverify.formats.files import STANDARD_INPUT, display_name
 @click.option(
     "--in-place/--out-of-place", default=None, help="The mode, in place of an MSCCL file's."
 )
-@time_limit_option
-@output_options
 def check(
+    run: Run,
     target: str,
     ranks: str | None,
     powers_of_two: bool,
@@ -38,10 +31,7 @@ def check(
     root: int | None,
     collective: str | None,
     in_place: bool | None,
-    time_limit: float | None,
-    as_json: bool,
-    report: str | None,
-) -> None:
+) -> Description:
     """Prove a schedule right, and derive its cost.
 
     Give a built-in NAME such as ring-allreduce, with -p, or a FILE: a JSON schedule, MSCCL XML,
@@ -49,46 +39,24 @@ def check(
     """
     from gcverify.collectives.catalogue import advice_on, builtin_schedule, find_algorithm
     from gcverify.collectives.checking import check_schedule, check_schedule_range
-    from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
-    from gcverify.formats.collective_results import range_document, schedule_document
     from gcverify.formats.collectives.schedule_file import read_schedule
-    from gcverify.render.collective_reports import collective_summary
 
-    built_in = find_algorithm(target) is not None
-    require_outputs([report], [] if built_in else [target])
-    counts = _parse_ranks(ranks, powers_of_two)
-    if built_in and (collective is not None or in_place is not None):
-        raise InputError("--collective, --in-place and --out-of-place apply to files only")
-    if not (built_in or target == STANDARD_INPUT or os.path.lexists(target)):
-        raise InputError(
-            f"{display_name(target)}: no file or built-in schedule has this name; "
-            + advice_on(target)
-        )
-    if built_in and counts is None:
-        raise InputError("a built-in schedule needs -p, as in -p 8 or -p 2..64")
-    check_it: Callable[..., ScheduleResult | ScheduleRangeResult]
-    result: ScheduleResult | ScheduleRangeResult
-    with shared_limits(time_limit) as limits:
-        if built_in and isinstance(counts, list):
-            check_it = partial(check_schedule_range, target, counts, root=root or 0)
-        elif built_in and isinstance(counts, int):
-            check_it = partial(check_schedule, builtin_schedule(target, counts, root=root or 0))
-        else:
-            schedule = read_schedule(
-                target, root=root, collective=collective, in_place=in_place, **limits()
-            )
-            if counts not in (None, schedule.ranks, [schedule.ranks]):
-                raise InputError(
-                    f"{display_name(target)}: the file is for p = {schedule.ranks} only, "
-                    f"but -p is {ranks}"
-                )
-            check_it = partial(check_schedule, schedule)
-        result, interrupted = until_interrupted(partial(check_it, claim, **limits()))
-    document = (
-        schedule_document(result) if isinstance(result, ScheduleResult) else range_document(result)
-    )
-    summary = collective_summary(None if built_in else display_name(target), result)
-    deliver(summary, document, as_json, report, interrupted=interrupted)
+    counts, name = _parse_ranks(ranks, powers_of_two), display_name(target)
+    if find_algorithm(target) is not None:
+        if collective is not None or in_place is not None:
+            raise InputError("--collective, --in-place and --out-of-place apply to files only")
+        if counts is None:
+            raise InputError("a built-in schedule needs -p, as in -p 8 or -p 2..64")
+        if isinstance(counts, list):
+            return describe(run.call(check_schedule_range, target, counts, claim, root=root or 0))
+        built_in = builtin_schedule(target, counts, root=root or 0)
+        return describe(run.call(check_schedule, built_in, claim))
+    if target != STANDARD_INPUT and not os.path.lexists(target):
+        raise InputError(f"{name}: no file or built-in schedule has this name; {advice_on(target)}")
+    schedule = read_schedule(target, root=root, collective=collective, in_place=in_place)
+    if counts not in (None, schedule.ranks, [schedule.ranks]):
+        raise InputError(f"{name}: the file is for p = {schedule.ranks} only, but -p is {ranks}")
+    return describe(run.call(check_schedule, schedule, claim), name)
 
 
 def _parse_ranks(text: str | None, powers_of_two: bool) -> int | list[int] | None:

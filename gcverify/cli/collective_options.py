@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gcverify.cli.output import Command
+from gcverify.cli.files import INPUT
+from gcverify.cli.options import Command
 from gcverify.core.errors import InputError, quoted
 
 if TYPE_CHECKING:
@@ -32,13 +33,14 @@ bytes_option = click.option(
     callback=lambda context, parameter, text: parse_size(text),
     help="The length of the whole vector, such as 4096, 1e8, 100MB or 64MiB.",
 )
-plot_option = click.option("--plot", metavar="OUT", help="Draw it, as .png, .svg or .pdf.")
 
 
 def network_options(command: Command) -> Command:
     """Adds the parameters `alpha`, `beta`, `gamma` and `network_file`, for `chosen_network`."""
     for option in (
-        click.option("--network", "network_file", metavar="FILE", help="From `collective fit`."),
+        click.option(
+            "--network", "network_file", type=INPUT, metavar="FILE", help="From `collective fit`."
+        ),
         click.option("--gamma", type=float, metavar="G", help="Seconds to add a byte; default 0."),
         click.option("--beta", type=float, metavar="B", help="Seconds to send a byte."),
         click.option("--alpha", type=float, metavar="A", help="Seconds to start a message."),

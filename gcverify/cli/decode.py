@@ -1,23 +1,21 @@
 """`gcverify decode`."""
 
 import re
+from typing import Any
 
 import click
 
-from gcverify.cli.output import (
-    deliver,
-    matrix_options,
-    output_options,
-    require_outputs,
-    time_limit_option,
-)
-from gcverify.cli.progress import shared_limits
+from gcverify.cli import inputs
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import TABLE
+from gcverify.cli.options import matrix_options
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import display_name, naming
+from gcverify.render.description import Description, describe
 
 
-@click.command()
-@click.argument("file")
+@command()
+@click.argument("file", type=TABLE)
 @click.option(
     "--replied",
     required=True,
@@ -25,41 +23,14 @@ from gcverify.formats.files import display_name, naming
     help="The workers that replied, counted from 1.",
 )
 @matrix_options
-@time_limit_option
-@output_options
-def decode(
-    file: str,
-    replied: str,
-    transpose: bool,
-    variable: str | None,
-    exact: bool,
-    tolerance: float | None,
-    time_limit: float | None,
-    as_json: bool,
-    report: str | None,
-) -> None:
+def decode(run: Run, file: str, replied: str, **reading: Any) -> Description:
     """Give coefficients for a set of replies, or prove that there are none and approximate."""
     from gcverify.codes import decoding
-    from gcverify.formats.codes.schemes import read_code
-    from gcverify.formats.results import decoding_document
-    from gcverify.render.codes import decoding_summary
 
-    require_outputs([report], [file])
-    with shared_limits(time_limit) as limits:
-        code = read_code(
-            file,
-            transpose=transpose,
-            variable=variable,
-            exact=exact,
-            tolerance=tolerance,
-            **limits(),
-        )
-        with naming(file):
-            workers = _parse_workers(replied, code.workers)
-        result = decoding.decode(code, workers, **limits())
-    deliver(
-        decoding_summary(display_name(file), result), decoding_document(result), as_json, report
-    )
+    code = inputs.code(run, file, **reading)
+    with naming(file):
+        workers = _parse_workers(replied, code.workers)
+    return describe(run.call(decoding.decode, code, workers), display_name(file))
 
 
 def _parse_workers(text: str, count: int) -> set[int]:

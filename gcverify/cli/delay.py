@@ -1,50 +1,28 @@
 """`gcverify delay`."""
 
-import os
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
-import gcverify
-from gcverify.cli.output import (
-    deliver,
-    kind_option,
-    matrix_options,
-    output_options,
-    require_outputs,
-    time_limit_option,
-)
-from gcverify.cli.progress import Limits, shared_limits
-from gcverify.core.errors import InputError, Undecided, until_interrupted
+from gcverify.cli import inputs
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import PLOT, TABLE
+from gcverify.cli.options import kind_option, matrix_options, model_option
+from gcverify.core.errors import InputError, Undecided
 from gcverify.formats.files import display_name, naming
-from gcverify.render.plots import plot_format
+from gcverify.render.description import Description, describe
 
 if TYPE_CHECKING:
-    from gcverify import Delay, GradientCode, TaskOrder
+    from gcverify.codes.code import GradientCode
     from gcverify.delay.model import Model
-
-model_option = click.option(
-    "--model",
-    required=True,
-    metavar="M",
-    help="pareto(t0, xi), exp(rate), shifted-exp(shift, rate), weibull(scale, shape) or "
-    "lognormal(mu, sigma); one per worker, as in '3*exp(2); 2*exp(0.5)'; "
-    "a file from `fit`; or a trace.",
-)
+    from gcverify.delay.result import Delay
+    from gcverify.orders.order import TaskOrder
 
 
-def load_model(model: str) -> "Model":
-    from gcverify.delay.model import parse_model
-
-    if os.path.exists(model) or model == "-" or ("(" not in model and "." in model):
-        return gcverify.read_model(model)
-    parse_model(model)  # So that a mistake in it is not blamed on a file.
-    return model
-
-
-@click.command()
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@command()
+@click.argument("files", type=TABLE, nargs=-1, required=True, metavar="FILE...")
 @model_option
 @click.option(
     "--copies", type=int, default=1, metavar="N1", help="For codes: copies of each worker."
@@ -67,7 +45,10 @@ def load_model(model: str) -> "Model":
     "--reed-solomon", is_flag=True, help="In a sweep over copies, add Halbawi et al.'s codes."
 )
 @click.option(
-    "--plot", metavar="OUT", help="Draw the distributions, or the sweep: .png, .svg or .pdf."
+    "--plot",
+    type=PLOT,
+    metavar="OUT",
+    help="Draw the distributions, or the sweep: .png, .svg or .pdf.",
 )
 @click.option(
     "--method",
@@ -79,85 +60,52 @@ def load_model(model: str) -> "Model":
 @click.option("--seed", type=int, default=0, metavar="N", help="Fixes the trials.")
 @kind_option
 @matrix_options
-@time_limit_option
-@output_options
 def delay(
+    run: Run,
     files: tuple[str, ...],
     model: str,
     sweep: str | None,
     reed_solomon: bool,
     plot: str | None,
-    kind: str | None,
-    transpose: bool,
-    variable: str | None,
-    exact: bool,
-    tolerance: float | None,
-    time_limit: float | None,
-    as_json: bool,
-    report: str | None,
     **options: Any,
-) -> None:
+) -> Description:
     """Compute how long a round takes, for codes and task orders side by side.
 
     For a code, the model gives the time of a worker's whole reply. For an order, of one task.
     """
-    from gcverify.formats.codes.schemes import read_scheme
-    from gcverify.formats.results import delay_document
-    from gcverify.render.delays import delay_summary, sweep_listing
+    from gcverify.delay.comparison import DelayComparison
+    from gcverify.orders.order import TaskOrder
+    from gcverify.render.plots.delays import plot_delays, plot_sweeps
 
-    require_outputs([plot, report], [*files, model])
-    if plot is not None:
-        plot_format(plot)
-    times = load_model(model)
+    times = inputs.model(run, model)
+    keys = "kind", "transpose", "variable", "exact", "tolerance"
+    reading = {key: options.pop(key) for key in keys}
+    schemes = {file: inputs.scheme(run, file, **reading) for file in dict.fromkeys(files)}
+    kinds = {isinstance(scheme, TaskOrder) for scheme in schemes.values()}
+    _require_relevant(kinds, options, sweep, reed_solomon)
+    work = _evaluations(run, files, schemes, times, options, bool(sweep), reed_solomon)
     results: list[tuple[str, Delay]] = []
     curves: dict[str, dict[int, Delay]] = {}
-    with shared_limits(time_limit) as limits:
-        schemes = {
-            file: read_scheme(
-                file,
-                kind,
-                transpose,
-                variable=variable,
-                exact=exact,
-                tolerance=tolerance,
-                **limits(),
-            )
-            for file in dict.fromkeys(files)
-        }
-        kinds = {isinstance(scheme, gcverify.TaskOrder) for scheme in schemes.values()}
-        _require_relevant(kinds, options, sweep, reed_solomon)
-        work = _evaluations(files, schemes, times, options, bool(sweep), reed_solomon, limits)
-        unfinished, interrupted = _gather(work, results, curves)
-    summary = delay_summary(results)
-    document: dict[str, object] = {
-        "kind": "delay-result",
-        "version": 1,
-        "results": [{"file": name, **delay_document(result)} for name, result in results],
-        "reason": unfinished,
-    }
-    if len(kinds) > 1:
-        summary.facts.append(
-            ("note", "the model times a code's whole reply, but one task of an order")
+    with run.budget.until_stopped():
+        for name, outcome in work:
+            if isinstance(outcome, dict):
+                curves[name] = outcome
+            else:
+                results.append((name, outcome))
+            if run.is_interrupted:
+                break
+    run.is_interrupted |= run.budget.is_interrupted
+    reason = "interrupted" if run.is_interrupted else run.budget.reason
+    if not results:
+        raise KeyboardInterrupt if run.is_interrupted else Undecided(reason)
+    if sweep is None:
+        run.write(plot_delays, dict(results), plot)
+    else:
+        run.write(functools.partial(plot_sweeps, parameter=sweep), curves, plot)
+    return describe(
+        DelayComparison(
+            results=results, mixes_kinds=len(kinds) > 1, sweep=sweep, curves=curves, reason=reason
         )
-    if unfinished is not None:
-        summary.facts.append(("unfinished", unfinished))
-    if sweep is not None:
-        summary.listings.append(sweep_listing(sweep, curves))
-        document["sweep"] = [
-            {"name": name, "points": [{sweep: at, **delay_document(d)} for at, d in curve.items()]}
-            for name, curve in curves.items()
-        ]
-    if plot is not None and sweep is not None:
-        gcverify.plot_sweeps(curves, plot, parameter=sweep)
-    elif plot is not None:
-        gcverify.plot_delays(dict(results), plot)
-    deliver(
-        summary,
-        document,
-        as_json,
-        report,
-        interrupted=interrupted,
-        undecided=unfinished is not None,
     )
 
 
@@ -178,58 +126,35 @@ def _require_relevant(
         raise InputError("--reed-solomon needs --sweep copies")
 
 
-_Evaluation = tuple[str, "Delay | dict[int, Delay]", bool]
-"""A name, its result or its sweep, and whether Ctrl-C cut that short."""
-
-
 def _evaluations(
+    run: Run,
     files: tuple[str, ...],
     schemes: "dict[str, GradientCode | TaskOrder]",
     times: "Model",
     options: dict[str, Any],
     sweeps: bool,
     reed_solomon: bool,
-    limits: Callable[[], Limits],
-) -> Iterator[_Evaluation]:
+) -> "Iterator[tuple[str, Delay | dict[int, Delay]]]":
+    """Each name with its result, and then each name with its sweep."""
+    from gcverify.delay.evaluation import evaluate_delay
+    from gcverify.delay.sweeps import sweep_delay
+    from gcverify.orders.order import TaskOrder
+
     def own(scheme: object) -> dict[str, Any]:
-        others = ("copies", "rule") if isinstance(scheme, gcverify.TaskOrder) else ("target",)
-        return {key: value for key, value in options.items() if key not in others} | {**limits()}
+        others = ("copies", "rule") if isinstance(scheme, TaskOrder) else ("target",)
+        return {key: value for key, value in options.items() if key not in others}
 
     for file in files:
         with naming(file):
             scheme = schemes[file]
-            yield (
-                display_name(file),
-                *until_interrupted(gcverify.evaluate_delay, scheme, times, **own(scheme)),
-            )
+            yield display_name(file), run.call(evaluate_delay, scheme, times, **own(scheme))
     curves: dict[str, tuple[Any, dict[str, Any]]] = {
         display_name(file): (scheme, {}) for file, scheme in schemes.items() if sweeps
     }
     for scheme in schemes.values():
-        if reed_solomon and isinstance(scheme, gcverify.GradientCode):
+        if reed_solomon and not isinstance(scheme, TaskOrder):
             for rule in ("earliest", "worst-case"):
                 name = f"Reed-Solomon ({scheme.workers}, {scheme.load}/{scheme.parts}), {rule}"
                 curves[name] = scheme, {"rule": rule, "reed_solomon": True}
     for name, (scheme, changes) in curves.items():
-        yield name, *until_interrupted(gcverify.sweep_delay, scheme, times, **own(scheme) | changes)
-
-
-def _gather(
-    work: Iterator[_Evaluation],
-    results: "list[tuple[str, Delay]]",
-    curves: "dict[str, dict[int, Delay]]",
-) -> tuple[str | None, bool]:
-    """Keep what finishes. Returns why the rest did not, and whether that was Ctrl-C."""
-    try:
-        for name, outcome, interrupted in work:
-            if isinstance(outcome, dict):
-                curves[name] = outcome
-            else:
-                results.append((name, outcome))
-            if interrupted:
-                return "interrupted", True
-    except (Undecided, KeyboardInterrupt) as stop:
-        if not results:
-            raise
-        return str(stop) or "interrupted", isinstance(stop, KeyboardInterrupt)
-    return None, False
+        yield name, run.call(sweep_delay, scheme, times, **own(scheme) | changes)

@@ -1,6 +1,5 @@
 """The `gcverify` command, and the exit status of everything that can go wrong in it."""
 
-import json
 import traceback
 
 import click
@@ -8,17 +7,20 @@ import click
 from gcverify.cli.build import build
 from gcverify.cli.check import check
 from gcverify.cli.collective import collective
+from gcverify.cli.command import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, UNDECIDED
 from gcverify.cli.decode import decode
 from gcverify.cli.delay import delay
 from gcverify.cli.export import export
 from gcverify.cli.fit import fit
-from gcverify.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, STATUS_OF_VERDICT
 from gcverify.cli.plan import plan
 from gcverify.cli.repair import repair
 from gcverify.cli.report import report
 from gcverify.cli.search import search
+from gcverify.cli.streams import show, tell
 from gcverify.cli.verify import verify
 from gcverify.core.errors import InputError, Undecided
+from gcverify.render.description import Description
+from gcverify.render.json_object import json_text
 
 
 class _Commands(click.Group):
@@ -42,12 +44,13 @@ class _Commands(click.Group):
 
 def _give_up(context: click.Context, reason: str) -> None:
     if context.meta.get("json"):
-        click.echo(json.dumps({"verdict": "undecided", "reason": reason}))
-    _fail(f"Undecided: {reason}", STATUS_OF_VERDICT["undecided"])
+        data: dict[str, object] = {"verdict": "undecided", "reason": reason}
+        show(json_text(Description("undecided", "undecided", reason, data)))
+    _fail(f"Undecided: {reason}", UNDECIDED)
 
 
 def _fail(message: str, status: int) -> None:
-    click.echo(message, err=True)
+    tell(message)
     raise click.exceptions.Exit(status)
 
 

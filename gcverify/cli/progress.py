@@ -2,33 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypedDict
 
-import click
-
-from gcverify.core.budget import Budget, Progress, ProgressCallback
+from gcverify.cli.streams import tell
+from gcverify.core.budget import Progress, ProgressCallback
 
 _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 10.0
-
-
-class Limits(TypedDict):
-    time_limit: float | None
-    progress: ProgressCallback
-
-
-@contextmanager
-def shared_limits(time_limit: float | None) -> Iterator[Callable[[], Limits]]:
-    """One deadline and one display for a command's calls, each of which gets `**limits()`."""
-    budget = Budget(time_limit)
-    with progress_display() as progress:
-        # While nearly all of the default remains, calls keep the defaults of their own.
-        yield lambda: Limits(
-            time_limit=None if time_limit is None and budget.elapsed < 5 else budget.remaining,
-            progress=progress,
-        )
 
 
 @contextmanager
@@ -48,7 +29,7 @@ def progress_display() -> Iterator[ProgressCallback]:
         else:
             next_report = now + _SECONDS_BETWEEN_LINES
             done = "" if progress.fraction is None else f", about {progress.fraction:.0%} done"
-            click.echo(f"[{now - started:.0f} s] {_described(progress)}{done}", err=True)
+            tell(f"[{now - started:.0f} s] {_described(progress)}{done}")
 
     with ExitStack() as stack:
         yield report

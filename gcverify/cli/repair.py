@@ -1,56 +1,36 @@
 """`gcverify repair`."""
 
+from typing import Any
+
 import click
 
-import gcverify
-from gcverify.cli.output import (
-    deliver,
-    output_options,
-    require_outputs,
-    time_limit_option,
-    tolerance_option,
-    transpose_option,
-    variable_option,
-)
-from gcverify.cli.progress import shared_limits
+from gcverify.cli import inputs
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import TABLE
+from gcverify.cli.options import output_option, tolerance_option, transpose_option, variable_option
 from gcverify.formats.files import display_name, naming
+from gcverify.render.description import Description, describe
 
 
-@click.command()
-@click.argument("file")
-@click.option("-o", "--output", metavar="OUT", help="Write the exact code here, as JSON.")
+@command()
+@click.argument("file", type=TABLE)
+@output_option("Write the exact code here, as JSON.")
 @click.option(
     "-s", "--stragglers", type=int, metavar="S", help="The tolerance to keep, if it is unclear."
 )
 @transpose_option
 @variable_option
 @tolerance_option
-@time_limit_option
-@output_options
 def repair(
-    file: str,
-    output: str | None,
-    stragglers: int | None,
-    transpose: bool,
-    variable: str | None,
-    tolerance: float | None,
-    time_limit: float | None,
-    as_json: bool,
-    report: str | None,
-) -> None:
+    run: Run, file: str, output: str | None, stragglers: int | None, **reading: Any
+) -> Description:
     """Turn a floating-point code into a nearby exact one, and prove it."""
-    from gcverify.render.floats import repair_summary
+    from gcverify.codes.repair import repair
+    from gcverify.formats.codes.code_file import write_code
 
-    require_outputs([output, report], [file])
-    with shared_limits(time_limit) as limits:
-        code = gcverify.read_code(
-            file, transpose=transpose, variable=variable, tolerance=tolerance, **limits()
-        )
-        with naming(file):
-            result = gcverify.repair(code, stragglers, **limits())
-    summary = repair_summary(display_name(file), result)
-    if result.code is not None and output is not None:
-        gcverify.write_code(result.code, output)
-        summary.facts.append(("written", display_name(output)))
-    fields = {key: value for key, value in vars(result).items() if key != "code"}
-    deliver(summary, {"kind": "repair-result", "version": 1, **fields}, as_json, report)
+    code = inputs.code(run, file, **reading)
+    with naming(file):
+        result = run.call(repair, code, stragglers)
+    if result.code is not None:
+        run.write(write_code, result.code, output)
+    return describe(result, display_name(file))

@@ -1,21 +1,21 @@
 """`gcverify search order`."""
 
 import re
+from typing import Any
 
 import click
 
-from gcverify.cli.delay import load_model, model_option
-from gcverify.cli.output import deliver, require_outputs
-from gcverify.cli.progress import progress_display
-from gcverify.cli.search_options import search_options
-from gcverify.core.budget import Budget
-from gcverify.core.errors import InputError, quoted, until_interrupted
-from gcverify.formats.files import display_name
+from gcverify.cli import inputs
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import TABLE
+from gcverify.cli.options import SEARCH_TIME, model_option, search_options
+from gcverify.core.errors import InputError, quoted
+from gcverify.render.description import Description, describe
 
 _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
 
 
-@click.command()
+@command(default_time=SEARCH_TIME)
 @click.option("-n", "--workers", type=int, metavar="N", help="The number of workers.")
 @click.option(
     "-r",
@@ -30,6 +30,7 @@ _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
 @model_option
 @click.option(
     "--placement",
+    type=TABLE,
     metavar="FILE",
     help="A task order whose workers keep their sets of tasks. It gives N and R.",
 )
@@ -42,63 +43,32 @@ _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
 )
 @search_options
 def order(
+    run: Run,
     workers: int | None,
     load: str | None,
-    target: int | None,
-    tasks: int | None,
     model: str,
     placement: str | None,
-    holdout: float | None,
     output: str | None,
-    seed: int,
-    time_limit: float | None,
-    work: float | None,
-    as_json: bool,
-    report: str | None,
-) -> None:
+    **options: Any,
+) -> Description:
     """Find the task order with the least average completion time.
 
     The model gives the time of one task. Small cases end with a proof, and the rest at the limit.
     """
-    clock = Budget(time_limit)
-    require_outputs([output, report], [model, placement])
     if placement is None and (workers is None or load is None):
         raise InputError("give -n and -r, or --placement")
     loads = None if load is None else _parse_loads(load)
 
     from gcverify.formats.codes.order_file import write_order
-    from gcverify.formats.codes.schemes import read_order
-    from gcverify.formats.order_search import order_search_document
-    from gcverify.render.order_search import order_search_summary
-    from gcverify.search.orders.search import DEFAULT_SECONDS, search_order
+    from gcverify.search.orders.search import search_order
 
-    held = None if placement is None else read_order(placement)
+    held = None if placement is None else inputs.order(run, placement)
     if held is not None and workers is None:
         workers = held.workers
-    assert workers is not None
-    times = load_model(model)
-    if time_limit is None and work is None:
-        time_limit = DEFAULT_SECONDS
-    with progress_display() as progress:
-        result, interrupted = until_interrupted(
-            search_order,
-            workers,
-            loads,
-            times,
-            target=target,
-            tasks=tasks,
-            placement=held,
-            holdout=holdout,
-            seed=seed,
-            time_limit=None if time_limit is None else max(0.0, time_limit - clock.elapsed),
-            work=work,
-            progress=progress,
-        )
-    summary = order_search_summary(result)
-    if output is not None:
-        write_order(result.order, output)
-        summary.facts.append(("written to", display_name(output)))
-    deliver(summary, order_search_document(result), as_json, report, interrupted=interrupted)
+    times = inputs.model(run, model)
+    result = run.call(search_order, workers, loads, times, placement=held, **options)
+    run.write(write_order, result.order, output)
+    return describe(result)
 
 
 def _parse_loads(text: str) -> int | list[int]:

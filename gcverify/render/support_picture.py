@@ -1,7 +1,7 @@
 """A picture of which worker holds which part, in text, so that a report is one file."""
 
 from gcverify.codes.code import GradientCode, table_of
-from gcverify.render.summary import Figure
+from gcverify.render.description import Figure
 
 _MAX_CELLS = 64
 

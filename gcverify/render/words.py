@@ -1,7 +1,16 @@
-"""Sets and numbers, as every summary writes them."""
+"""Sets and numbers, as every description writes them."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from fractions import Fraction
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def large_count(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"~{Decimal(count):.3e}"
 
 
 def braced(workers: Iterable[int]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gcverify.render.plots import new_figure, save_figure
+from gcverify.render.plots.figures import new_figure, save_figure
 
 Curves = Mapping[str, Mapping[int, float]]
 _STYLES = ("o-", "s--", "^-.", "D:", "v--", "x:")

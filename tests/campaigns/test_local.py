@@ -90,7 +90,7 @@ def test_seeds_and_orders_with_a_lost_worker(cli):
     [delay] = cli("delay", f"results/{replayed.file}", "--model", "trace.csv", "--json")["results"]
     assert delay["mean"] == replayed.objective
 
-    assert "4 optimal, 0 improved" in cli("search", "run", recipe, "--report", "out.md").stdout
+    assert "4 proved best, 0 improved" in cli("search", "run", recipe, "--report", "out.md").stdout
     assert "4-3.json" in Path("out.md").read_text()
     os.remove("results/4-3.json")
     Path("trace.csv").write_text("1,2,9\n")

@@ -1,17 +1,15 @@
-"""A plan, in words and as a picture."""
+"""The ways to run an iteration, ranked."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
 
-from gcverify.formats.files import FilePath
 from gcverify.planning.result import Plan, PlanOption, are_tied
-from gcverify.render.plots import new_figure, plot_format, save_figure
-from gcverify.render.summary import Listing, Summary, counted
+from gcverify.render.description import Description, Listing, fields
+from gcverify.render.words import counted
 
 _TIES_NAMED = 5
-_LINE_STYLES = ("-", "--", "-.", ":")
 _HOW_KNOWN = {
     "exact": "exact under the model",
     "closed-form": "numerical, from a closed form",
@@ -26,7 +24,7 @@ _ROUTES = {
 }
 
 
-def plan_summary(plan: Plan) -> Summary:
+def describe(plan: Plan, name: str | None) -> Description:
     best = plan.best
     headline = f"run {best.name}, at {_with_error(best.mean, best.error)} an iteration"
     if best.mean == math.inf:
@@ -54,7 +52,37 @@ def plan_summary(plan: Plan) -> Summary:
         _ranking(plan),
         Listing("Winner by gradient size", ("option", "from bytes", "to bytes"), spans),
     ]
-    return Summary("best-found" if plan.reason else "done", headline, facts, listings)
+    verdict = "best-found" if plan.reason else "done"
+    return Description(
+        "plan", verdict, headline, _data(plan), facts, listings, warnings=plan.warnings
+    )
+
+
+def _data(plan: Plan) -> dict[str, object]:
+    return {
+        **fields(plan, "workers load target"),
+        "bytes": plan.size,
+        "network": plan.network,
+        "options": list(map(_option_data, plan.options)),
+        "tied": [option.name for option in plan.tied],
+        "redundancy_pays": plan.redundancy_pays,
+        "winners": [
+            {"bytes": size, "name": winner.name, "mean": winner.curve[place][0]}
+            for place, (size, winner) in enumerate(zip(plan.sizes, plan.winners, strict=True))
+        ],
+        **fields(plan, "rounds_scored assumptions reason"),
+    }
+
+
+def _option_data(option: PlanOption) -> dict[str, object]:
+    return {
+        **fields(option, "name kind load route mean error method p99 p99_error"),
+        "wait": option.wait.mean,
+        "wait_exact": option.wait.exact,
+        "wait_error": option.wait.error,
+        "wait_method": option.wait.method,
+        **fields(option, "combine send_back collective messages message_bytes shares warnings"),
+    }
 
 
 def _ranking(plan: Plan) -> Listing:
@@ -107,8 +135,6 @@ def _warnings(plan: Plan) -> Iterator[tuple[str, str]]:
     for warning, (first, *others) in affected.items():
         rest = f" and {counted(len(others), 'other')}" if others else ""
         yield "warning", f"{first}{rest}: {warning}"
-    for warning in plan.warnings:
-        yield "warning", warning
 
 
 def _spans(plan: Plan) -> Iterator[tuple[PlanOption, float, float]]:
@@ -129,38 +155,3 @@ def _with_error(value: float, error: float) -> str:
     if error == math.inf:
         return f"{value:.5g} s, from too few rounds to give an error"
     return f"{value:.5g}" + (f" ± {error:.2g}" if error > 1e-7 * value else "") + " s"
-
-
-def plot_plan(plan: Plan, path: FilePath) -> None:
-    """Draw the winners' times against the gradient's size, as PNG, SVG or PDF.
-
-    The background has the colour of the winner. The best option of each kind is drawn too.
-    """
-    plot_format(path)
-    figure = new_figure(9.0, 5.5)
-    axes = figure.add_subplot(
-        xscale="log", xlabel="gradient, bytes", ylabel="mean iteration, seconds"
-    )
-    axes.set_title(f"{counted(plan.workers, 'worker')}, load up to {plan.load}", fontsize=11)
-    axes.grid(alpha=0.25)
-    first = int(plan.sizes[0] == 0)  # A logarithmic axis has no zero.
-    sizes, winners = plan.sizes[first:], plan.winners[first:]
-    of_kind = {option.kind: option for option in reversed(plan.options)}
-    shown = {option.name: option for option in (*winners, *of_kind.values())}
-    colours = {name: f"C{number % 10}" for number, name in enumerate(shown)}
-    for number, (name, option) in enumerate(shown.items()):
-        means = [mean for mean, _ in option.curve[first:]]
-        label = name + (" (infinite mean)" if option.mean == math.inf else "")
-        style = _LINE_STYLES[number % len(_LINE_STYLES)]
-        axes.plot(sizes, means, style, color=colours[name], label=label)
-    edges = [sizes[0], *(math.sqrt(a * b) for a, b in itertools.pairwise(sizes)), sizes[-1]]
-    for winner, (low, high) in zip(winners, itertools.pairwise(edges), strict=True):
-        axes.axvspan(low, high, color=colours[winner.name], alpha=0.13, linewidth=0)
-    axes.set_xlim(sizes[0], sizes[-1])
-    least = [winner.curve[place][0] for place, winner in enumerate(winners, first)]
-    if 0 < min(least) <= max(least) < math.inf:
-        axes.set(yscale="log", ylim=(min(least) / 1.3, max(least) * 3))
-    if plan.size and plan.best.mean < math.inf:
-        axes.plot(plan.size, plan.best.mean, "ko", label=f"best at {plan.size:.3g} bytes")
-    figure.legend(loc="outside lower center", ncols=3, fontsize=9, title="shaded: the winner")
-    save_figure(figure, path)

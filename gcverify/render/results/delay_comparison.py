@@ -1,20 +1,49 @@
-"""Delays in words, side by side."""
+"""Delays side by side."""
 
 import math
 from collections.abc import Mapping, Sequence
 
+from gcverify.delay.comparison import DelayComparison
 from gcverify.delay.result import Delay
 from gcverify.formats.results import exact_text
-from gcverify.render.summary import Listing, Summary, counted
+from gcverify.render.description import Description, Listing
+from gcverify.render.words import counted
 
 
-def delay_summary(results: Sequence[tuple[str, Delay]]) -> Summary:
+def describe(comparison: DelayComparison, name: str | None) -> Description:
+    results, sweep = comparison.results, comparison.sweep
     facts = [("warning", f"{name}: {text}") for name, delay in results for text in delay.warnings]
     for name, delay in results:
         if delay.exact is not None and len(text := str(exact_text(delay.exact))) <= 60:
             facts.append(("exact mean", text + (f" for {name}" if len(results) > 1 else "")))
     if any(delay.trials for _, delay in results):
         facts.append(("errors", "those of sampled means are the half-widths of 95% intervals"))
+    if comparison.mixes_kinds:
+        facts.append(("note", "the model times a code's whole reply, but one task of an order"))
+    if comparison.reason is not None:
+        facts.append(("unfinished", comparison.reason))
+    listings = [delay_listing(results)]
+    data: dict[str, object] = {
+        "results": [{"file": name, **_data(delay)} for name, delay in results],
+        "reason": comparison.reason,
+    }
+    if sweep is not None:
+        listings.append(_sweep_listing(sweep, comparison.curves))
+        data["sweep"] = [
+            {"name": name, "points": [{sweep: at, **_data(delay)} for at, delay in curve.items()]}
+            for name, curve in comparison.curves.items()
+        ]
+    is_undecided = comparison.reason is not None
+    return Description(
+        "delay", "delay", _headline(results), data, facts, listings, is_undecided=is_undecided
+    )
+
+
+def _data(delay: Delay) -> dict[str, object]:
+    return {key: value for key, value in vars(delay).items() if key != "curve"}
+
+
+def delay_listing(results: Sequence[tuple[str, Delay]]) -> Listing:
     header = ["scheme", "mean", "error", "median", "p99", "lower bound", "messages", "method"]
     rows = [
         [
@@ -31,15 +60,10 @@ def delay_summary(results: Sequence[tuple[str, Delay]]) -> Summary:
     ]
     used = [column for column in range(len(header)) if any(row[column] for row in rows)]
     header_used, *rows_used = (tuple(row[column] for column in used) for row in (header, *rows))
-    return Summary(
-        "delay",
-        _headline(results),
-        facts,
-        [Listing("Time for one round", header_used, rows_used, whole=True)],
-    )
+    return Listing("Time for one round", header_used, rows_used, whole=True)
 
 
-def sweep_listing(parameter: str, curves: Mapping[str, Mapping[int, Delay]]) -> Listing:
+def _sweep_listing(parameter: str, curves: Mapping[str, Mapping[int, Delay]]) -> Listing:
     rows = [
         (name, str(position), _value(delay.mean, delay.error), f"{delay.error:.2g}", _method(delay))
         for name, curve in curves.items()

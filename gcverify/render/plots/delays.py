@@ -5,9 +5,13 @@ from collections.abc import Mapping
 
 from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath
-from gcverify.render.plots import new_figure, plain_label, save_figure
+from gcverify.render.plots.figures import (
+    LINE_STYLES,
+    new_figure,
+    plain_label,
+    save_figure,
+)
 
-_LINE_STYLES = ("-", "--", "-.", ":")
 _MARKERS = "osD^v"
 
 
@@ -20,7 +24,7 @@ def plot_delays(delays: Mapping[str, Delay], path: FilePath) -> None:
         drawstyle = "steps-post" if delay.method == "replay" else "default"
         style = {
             "color": f"C{index % 10}",
-            "linestyle": _LINE_STYLES[index % 4],
+            "linestyle": LINE_STYLES[index % 4],
             "drawstyle": drawstyle,
         }
         body.plot(times, [1 - chance for chance in longer], label=plain_label(name), **style)
@@ -60,7 +64,7 @@ def plot_sweeps(
             [delay.error if delay.error < math.inf else 0 for delay in finite.values()],
             label=plain_label(name)
             + ("" if len(finite) == len(sweep) else " (infinite where not shown)"),
-            linestyle=_LINE_STYLES[index % 4],
+            linestyle=LINE_STYLES[index % 4],
             marker=_MARKERS[index % 5],
             markersize=4,
         )

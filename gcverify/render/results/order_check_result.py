@@ -1,36 +1,17 @@
-"""Task orders in words. Workers and tasks count from 1 here."""
+"""What `check` found out about a task order."""
 
 from collections.abc import Sequence
 
+from gcverify.formats.results import from_one
 from gcverify.orders.checking import OrderCheckResult
-from gcverify.orders.order import TaskOrder
-from gcverify.render.summary import Figure, Summary, counted
-from gcverify.render.words import braced, tolerance_text
+from gcverify.render.description import Description, fields
+from gcverify.render.results.task_order import describe_order, order_picture
+from gcverify.render.words import braced, counted, tolerance_text
 
 _MAX_SHOWN = 40
 
 
-def describe_order(order: TaskOrder) -> str:
-    return (
-        f"{counted(order.workers, 'worker')}, {counted(order.tasks, 'task')}, target {order.target}"
-    )
-
-
-def order_picture(order: TaskOrder) -> Figure:
-    margin, width = len(str(order.workers)), len(str(order.tasks))
-    lines = [
-        f"{worker:>{margin}}: " + " ".join(f"{task + 1:>{width}}" for task in tasks)
-        for worker, tasks in enumerate(order.orders, 1)
-    ]
-    return Figure("Order", "Each worker, and its tasks from first to last.", lines)
-
-
-def built_order_summary(name: str, order: TaskOrder) -> Summary:
-    facts = [("order", f"{describe_order(order)}, load {order.load}")]
-    return Summary("built", name, facts, figures=[order_picture(order)])
-
-
-def order_summary(name: str, result: OrderCheckResult) -> Summary:
+def describe(result: OrderCheckResult, name: str | None) -> Description:
     order = result.order
     facts = [
         ("order", describe_order(order)),
@@ -52,9 +33,32 @@ def order_summary(name: str, result: OrderCheckResult) -> Summary:
         facts.append(("note", f"workers {_some(repeaters)} waste time on a task they have done"))
     if result.reason:
         facts.append(("unfinished", result.reason))
-    return Summary(
-        result.verdict, f"{name} {_headline(result)}", facts, figures=[order_picture(order)]
+    headline = f"{name or 'the order'} {_headline(result)}"
+    return Description(
+        "order-check",
+        result.verdict,
+        headline,
+        _data(result),
+        facts,
+        figures=[lambda: order_picture(order)],
     )
+
+
+def _data(result: OrderCheckResult) -> dict[str, object]:
+    counterexample = {
+        "stragglers": from_one(result.fatal_stragglers),
+        "witness": None,
+        "lost_tasks": from_one(result.lost_tasks),
+    }
+    return {
+        "verdict": result.verdict,
+        "arithmetic": "exact",
+        **fields(result.order, "workers tasks target load"),
+        **fields(result, "loads coverage claimed_stragglers stragglers"),
+        **fields(result, "stragglers_at_least stragglers_at_most"),
+        "counterexample": counterexample if result.verdict == "refuted" else None,
+        "reason": result.reason,
+    }
 
 
 def _headline(result: OrderCheckResult) -> str:

@@ -1,10 +1,12 @@
-"""A seed search's result in words, beside the published seeds."""
+"""The best seed that a search found, beside the published seeds."""
 
 from collections.abc import Sequence
 from fractions import Fraction
 
+from gcverify.codes.code import GradientCode
+from gcverify.formats.codes.code_file import written_rows
 from gcverify.render.codes import describe_matrix
-from gcverify.render.summary import Figure, Listing, Summary
+from gcverify.render.description import Description, Figure, Listing
 from gcverify.render.support_picture import support_picture
 from gcverify.render.words import fraction_text
 from gcverify.search.seeds.result import SeedResult
@@ -13,12 +15,12 @@ _MAX_SIZES = 4
 _LARGEST_MATRIX_SHOWN = 32
 
 
-def seed_summary(result: SeedResult, quantity: str = "objective") -> Summary:
+def describe(result: SeedResult, name: str | None, quantity: str = "objective") -> Description:
     """`quantity` names what was minimised."""
     code = result.code
     value = _value(result.objective, result.exact)
     facts = [
-        ("matrix", f"{describe_matrix(code)}; checked exactly as an optimal code"),
+        ("matrix", f"{describe_matrix(code)}; checked exactly to have the least load"),
         ("lower bound", _bound(result)),
     ]
     if result.exact is None:
@@ -28,14 +30,21 @@ def seed_summary(result: SeedResult, quantity: str = "objective") -> Summary:
         for each in result.baselines
     ]
     listing = Listing("Seeds", ("seed", quantity, "minimal decodable sets"), rows, whole=True)
-    figures = [support_picture(code)]
-    if code.workers <= _LARGEST_MATRIX_SHOWN:
-        cells = [[str(entry).replace(" ", "") for entry in row] for row in code.rows]
-        width = max(len(cell) for row in cells for cell in row)
-        lines = [" ".join(cell.rjust(width) for cell in row) for row in cells]
-        figures.append(Figure("Matrix", "A row per worker.", lines))
     headline = f"a ({code.workers}, {code.load}) seed with {quantity} {value}"
-    return Summary(result.status, headline, facts, [listing], figures)
+    data = {key: each for key, each in vars(result).items() if key != "code"}
+    data["rows"] = written_rows(code)
+    description = Description("seed-search", result.status, headline, data, facts, [listing])
+    description.figures.append(lambda: support_picture(code))
+    if code.workers <= _LARGEST_MATRIX_SHOWN:
+        description.figures.append(lambda: _matrix(code))
+    return description
+
+
+def _matrix(code: GradientCode) -> Figure:
+    cells = [[str(entry).replace(" ", "") for entry in row] for row in code.rows]
+    width = max(len(cell) for row in cells for cell in row)
+    lines = [" ".join(cell.rjust(width) for cell in row) for row in cells]
+    return Figure("Matrix", "A row per worker.", lines)
 
 
 def _bound(result: SeedResult) -> str:

@@ -1,41 +1,18 @@
-"""A fitted model in words, and a plot of its tails."""
+"""A plot of a fitted model's tails."""
 
-from __future__ import annotations
+import numpy as np
 
-from typing import TYPE_CHECKING
-
+from gcverify.delay.distributions import FAMILIES, Floats
+from gcverify.delay.fitting import Fit
 from gcverify.formats.files import FilePath
-from gcverify.render.plots import new_figure, save_figure
-from gcverify.render.summary import Listing, Summary, counted
-
-if TYPE_CHECKING:
-    from gcverify.delay.distributions import Floats
-    from gcverify.delay.fitting import Fit
+from gcverify.render.plots.figures import new_figure, save_figure
 
 _MAX_POINTS = 400
 
 
-def fit_summary(name: str, fit: Fit) -> Summary:
-    families = " and ".join(dict.fromkeys(one.family for one in fit.fits))
-    model = fit.model if fit.pooled else f"{families}, fitted to each worker"
-    trace = f"{counted(fit.trace.rounds, 'round')}, {counted(fit.trace.workers, 'worker')}"
-    scores = ", ".join(f"{family} {score:.3g}" for family, score in fit.scores.items())
-    facts = [("trace", trace), ("scores", f"{scores} (Anderson-Darling; lower is better)")]
-    facts += [("warning", warning) for warning in fit.warnings]
-    rows = [
-        ("all" if fit.pooled else str(worker), one.model, f"{one.score:.3g}", f"{one.distance:.3f}")
-        for worker, one in enumerate(fit.fits, 1)
-    ]
-    listing = Listing("Fits", ("worker", "model", "score", "KS distance"), rows)
-    return Summary("done", f"{name} is modelled as {model}", facts, [listing])
-
-
 def plot_fit(fit: Fit, path: FilePath) -> None:
     """Draw the measured tails beside the fitted ones, into a .png, .svg or .pdf file."""
-    import numpy as np
     from matplotlib.ticker import LogLocator
-
-    from gcverify.delay.distributions import FAMILIES
 
     figure = new_figure(10, 4.2)
     together, apart = figure.subplots(1, 2, sharex=True)

@@ -1,13 +1,14 @@
-"""The result of an order search in words, beside its baselines."""
+"""The best order that a search found, beside its baselines."""
 
 import math
 from dataclasses import replace
 
 from gcverify.delay.result import Delay
-from gcverify.render.delays import delay_summary
-from gcverify.render.orders import describe_order
-from gcverify.render.summary import Listing, Summary, counted
-from gcverify.render.words import fraction_text
+from gcverify.formats.results import from_one
+from gcverify.render.description import Description, Listing, fields
+from gcverify.render.results.delay_comparison import delay_listing
+from gcverify.render.results.task_order import describe_order
+from gcverify.render.words import counted, fraction_text
 from gcverify.search.orders.result import OrderSearchResult
 
 _LABELS = {
@@ -28,9 +29,10 @@ _SOURCES = {
     "no-repeats": "from a round with no repeats",
 }
 _COLUMNS = ("scheme", "mean", "error", "messages", "method")
+_KEYS_OF_A_DELAY = "exact method error trials messages messages_error"
 
 
-def order_search_summary(result: OrderSearchResult) -> Summary:
+def describe(result: OrderSearchResult, name: str | None) -> Description:
     delay, order = result.delay, result.order
     table = _comparison(result)
     mean = table.rows[0][1] if delay.exact is None else fraction_text(delay.exact)
@@ -41,26 +43,53 @@ def order_search_summary(result: OrderSearchResult) -> Summary:
     )
     facts = [("order", describe_order(order)), ("lower bound", _bound(result))]
     if result.optimal_for is not None:
-        facts.append(("optimal", _scope(result)))
+        facts.append(("proved best", _scope(result)))
     if delay.trials is not None:
         facts.append(("scored on", f"{_sample(result)}; errors are half-widths of 95% intervals"))
     if _is_placed(result):
         facts.append(
             ("note", "of the baselines, only 'as given' and 'random order' keep to the placement")
         )
-    facts += [("warning", text) for text in result.warnings]
     facts += [
         ("warning", f"{_LABELS[baseline.name]}: {text}")
         for baseline in result.baselines
         for text in baseline.delay.warnings
         if text not in result.warnings
     ]
-    return Summary(result.status, headline, facts, [table, _picture(result)])
+    listings = [table, _picture(result)]
+    return Description(
+        "order-search",
+        result.status,
+        headline,
+        _data(result),
+        facts,
+        listings,
+        warnings=result.warnings,
+    )
+
+
+def _data(result: OrderSearchResult) -> dict[str, object]:
+    return {
+        **fields(result, "status optimal_for objective"),
+        **fields(result.delay, _KEYS_OF_A_DELAY),
+        **fields(result, "lower_bound bound_source bound_confirmed"),
+        **fields(result.order, "workers tasks target"),
+        "orders": list(map(from_one, result.order.orders)),
+        "baselines": [
+            {
+                "name": baseline.name,
+                **fields(baseline.delay, f"mean {_KEYS_OF_A_DELAY} warnings"),
+                "orders": baseline.order and list(map(from_one, baseline.order.orders)),
+            }
+            for baseline in result.baselines
+        ],
+        **fields(result, "rounds_searched rounds_held_out work"),
+    }
 
 
 def _comparison(result: OrderSearchResult) -> Listing:
     named = [("found", result.delay), *((_LABELS[b.name], b.delay) for b in result.baselines)]
-    [table] = delay_summary(named).listings
+    table = delay_listing(named)
     columns = [table.header.index(name) for name in _COLUMNS]
     rows = [
         (*cells[:3], _difference(delay, result.delay), *cells[3:])

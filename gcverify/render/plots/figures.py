@@ -10,6 +10,7 @@ from gcverify.formats.files import FilePath, naming, write_bytes
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+LINE_STYLES = ("-", "--", "-.", ":")
 _UNDATED: dict[str, dict[str, None]] = {
     "png": {},
     "svg": {"Date": None},

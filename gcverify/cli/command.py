@@ -1,0 +1,172 @@
+"""What every command shares. A command itself is options, one call and one description.
+
+The wrapper here owns `--json`, `--report` and `--time-limit`, the budget and its display, the
+guarding of outputs, Ctrl-C, and the exit status.
+"""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from gcverify.cli.files import INPUT, OUTPUT, PLOT, TABLE, require_outputs
+from gcverify.cli.options import table_options
+from gcverify.cli.progress import progress_display
+from gcverify.cli.streams import show, tell
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import Interrupted
+from gcverify.formats.files import FilePath, display_name
+from gcverify.render.description import Description
+from gcverify.render.json_object import json_text
+from gcverify.render.plots.figures import plot_format
+from gcverify.render.reports import write_description
+from gcverify.render.terminal import terminal_body
+
+REFUTED = 1
+BAD_INPUT = 2
+UNDECIDED = 3
+INTERNAL_ERROR = 70
+INTERRUPTED = 130
+_STATUS_OF_VERDICT = {
+    **dict.fromkeys(("holds", "built", "done", "delay", "optimal", "best-found"), 0),
+    "refuted": REFUTED,
+    "undecided": UNDECIDED,
+}
+_COLOUR_OF_STATUS = {0: "green", REFUTED: "red", UNDECIDED: "yellow"}
+_Result = TypeVar("_Result")
+
+
+class Run:
+    """One run of a command: its limits, and what it has to say besides its result.
+
+    Attributes:
+        budget: The whole command's. Calls that are given no `time_limit` share it.
+        table: The values of `table_options`, for the readers.
+        is_interrupted: Whether Ctrl-C cut a `call` short.
+        output: Text to print in place of the description, such as a file that has no name.
+    """
+
+    def __init__(
+        self,
+        time_limit: float | None,
+        progress: ProgressCallback,
+        table: dict[str, Any],
+        outputs: list[str],
+    ) -> None:
+        self.budget = Budget(time_limit, progress)
+        self.table = table
+        self.is_interrupted = False
+        self.output: str | None = None
+        self._progress, self._outputs = progress, outputs
+        self._no_deadline = Budget(None, progress)
+        self._warnings: list[str] = []
+        self._notes: list[tuple[str, str]] = []
+        self._readings: list[dict[str, object]] = []
+
+    def call(self, function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
+        """Make a long call with the time that remains. After Ctrl-C, return its partial result."""
+        time_limit = self.budget.remaining if self.budget.has_time_limit else None
+        try:
+            # The call gets its limit as it would from Python, and is free to finish its result.
+            with self._no_deadline.shared():
+                return function(
+                    *arguments, time_limit=time_limit, progress=self._progress, **options
+                )
+        except Interrupted as stop:
+            self.is_interrupted = True
+            partial: _Result = stop.result
+            return partial
+
+    def protect(self, paths: Iterable[FilePath]) -> None:
+        """Refuse to go on if an output is one of these files, which no option names."""
+        require_outputs(self._outputs, paths)
+
+    def warn(self, warning: str) -> None:
+        """Put a warning, such as a model file's, beside the verdict in every rendering."""
+        self._warnings.append(warning)
+
+    def note_reading(self, path: FilePath, text: str, **details: object) -> None:
+        """Say what was read from a file and what was passed over, in the terminal and the JSON."""
+        self._readings.append({"file": display_name(path), "summary": text, **details})
+        self.note("read", f"{display_name(path)}: {text}")
+
+    def note(self, label: str, text: str) -> None:
+        """Add a fact about this run, not about the result. Only the terminal shows it."""
+        self._notes.append((label, text))
+
+    def write(self, write: Callable[[Any, str], object], value: object, path: str | None) -> None:
+        """Call `write(value, path)` and say so, if the option that gives `path` was used."""
+        if path is not None:
+            write(value, path)
+            self.note("written to", display_name(path))
+
+    def deliver(self, description: Description, as_json: bool, report: str | None) -> int:
+        """Write the report, print the result, and return the exit status."""
+        description.warnings = list(dict.fromkeys([*self._warnings, *description.warnings]))
+        if report is not None:
+            write_description(description, report)
+        description.facts += self._notes
+        description.data["read"] = self._readings
+        status = UNDECIDED if description.is_undecided else _STATUS_OF_VERDICT[description.verdict]
+        if as_json or self.output is not None:
+            for warning in description.warnings:
+                tell(f"Warning: {warning}")
+            show(json_text(description) if self.output is None else self.output)
+        else:
+            words = f"{description.verdict_in_words.upper()}:"
+            verdict = click.style(words, _COLOUR_OF_STATUS[status], bold=True)
+            show(f"{verdict} {description.headline}\n{terminal_body(description)}".rstrip())
+        return INTERRUPTED if self.is_interrupted or description.is_interrupted else status
+
+
+def command(
+    name: str | None = None, *, default_time: str = "600 for each step"
+) -> Callable[[Callable[..., Description]], click.Command]:
+    """Like `click.command`, for a function that takes a `Run` first and returns a `Description`.
+
+    Parameters that name files must have the type `INPUT`, `TABLE`, `OUTPUT` or `PLOT`.
+    """
+
+    def wrap(function: Callable[..., Description]) -> click.Command:
+        @functools.wraps(function)
+        def callback(**options: Any) -> None:
+            def paths(*types: object) -> list[str]:
+                values = (options[str(each.name)] for each in made.params if each.type in types)
+                groups = (value if isinstance(value, tuple) else [value] for value in values)
+                return [path for group in groups for path in group if path is not None]
+
+            context, outputs = click.get_current_context(), paths(OUTPUT, PLOT)
+            context.meta["json"] = as_json = options.pop("as_json")
+            require_outputs(outputs, paths(INPUT, TABLE))
+            for plot in paths(PLOT):
+                plot_format(plot)
+            report, time_limit = options.pop("report"), options.pop("time_limit")
+            table = {str(each.name): options.pop(str(each.name)) for each in for_tables}
+            with progress_display() as progress:
+                run = Run(time_limit, progress, table, outputs)
+                with run.budget.shared():
+                    description = function(run, **options)
+            context.exit(run.deliver(description, as_json, report))
+
+        made = click.command(name)(callback)
+        for_tables = table_options() if any(each.type is TABLE for each in made.params) else []
+        made.params += [*for_tables, *_shared_options(default_time)]
+        return made
+
+    return wrap
+
+
+def _shared_options(default_time: str) -> list[click.Option]:
+    return [
+        click.Option(
+            ["--time-limit"],
+            type=float,
+            metavar="SECONDS",
+            help=f"Stop after this long, with what is known. The default is {default_time}.",
+        ),
+        click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object."),
+        click.Option(
+            ["--report"], type=OUTPUT, metavar="FILE.md", help="Also write the result as Markdown."
+        ),
+    ]

@@ -1,0 +1,71 @@
+"""Options that several commands have."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+
+from gcverify.cli.files import OUTPUT, PLOT, TABLE
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+SEARCH_TIME = "a minute or less"
+
+kind_option = click.option(
+    "--kind",
+    type=click.Choice(["gradient-code", "task-order"]),
+    help="What a bare table is. The default is a gradient code.",
+)
+transpose_option = click.option(
+    "--transpose", is_flag=True, help="The file has a column per worker, not a row."
+)
+variable_option = click.option(
+    "--variable", metavar="NAME", help="The array to read, where a .mat or .npz file has several."
+)
+tolerance_option = click.option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help="Judge numerically, as if each row could be off by this share of its length.",
+)
+model_option = click.option(
+    "--model",
+    type=TABLE,
+    required=True,
+    metavar="M",
+    help="pareto(t0, xi), exp(rate), shifted-exp(shift, rate), weibull(scale, shape) or "
+    "lognormal(mu, sigma); one per worker, as in '3*exp(2); 2*exp(0.5)'; "
+    "a file from `fit`; or a trace.",
+)
+plot_option = click.option(
+    "--plot", type=PLOT, metavar="OUT", help="Draw it, as .png, .svg or .pdf."
+)
+
+
+def output_option(help: str, *, required: bool = False) -> Callable[[Command], Command]:
+    return click.option("-o", "--output", type=OUTPUT, required=required, metavar="OUT", help=help)
+
+
+def table_options() -> list[click.Option]:
+    """Every command with a `TABLE` parameter gets these, and `inputs` hands them to the readers."""
+    return []
+
+
+def matrix_options(command: Command) -> Command:
+    """Adds the parameters `transpose`, `variable`, `exact` and `tolerance`."""
+    exact = click.option("--exact", is_flag=True, help="Read decimals as exact fractions.")
+    return transpose_option(variable_option(exact(tolerance_option(command))))
+
+
+def search_options(command: Command) -> Command:
+    """Adds the parameters `output`, `seed` and `work`."""
+    seed = click.option(
+        "--seed", type=int, default=0, metavar="N", help="Fixes the random choices."
+    )
+    work = click.option(
+        "--work",
+        type=float,
+        metavar="UNITS",
+        help="Stop after so much work (about a core-second a unit), for a repeatable run.",
+    )
+    return output_option("Write the best found to this file.")(seed(work(command)))

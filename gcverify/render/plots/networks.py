@@ -1,0 +1,79 @@
+"""Plots of a fitted network and of a ranking of algorithms."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gcverify.collectives.fitting import NetworkFit
+from gcverify.collectives.ranking import CollectiveRanking, time_line
+from gcverify.formats.files import FilePath
+from gcverify.render.collectives import bytes_text, network_text
+from gcverify.render.plots.figures import (
+    LINE_STYLES,
+    new_figure,
+    plain_label,
+    plot_format,
+    save_figure,
+)
+from gcverify.render.results.network_fit import assumption
+from gcverify.render.words import counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def plot_ranking(ranking: CollectiveRanking, path: FilePath) -> None:
+    """Draw each algorithm's time against the size, with the crossovers, as PNG, SVG or PDF."""
+    plot_format(path)
+    crossovers = [float(crossover.size) for crossover in ranking.crossovers()]
+    marked = [size for size in (ranking.size, *crossovers) if size] or [1.0]
+    sizes = np.geomspace(min(marked) / 300, max(marked) * 300, 400)
+    title = f"{ranking.collective} on {counted(ranking.ranks, 'rank')}"
+    figure, axes = _time_axes(f"{title}\n{network_text(ranking.network)}")
+    for index, option in enumerate(ranking.options):
+        start, slope = map(float, time_line(option.cost, ranking.network))
+        # Styles differ so that equal curves both stay visible.
+        style = LINE_STYLES[index % len(LINE_STYLES)]
+        axes.plot(sizes, start + slope * sizes, style, label=option.name)
+        if not (start or slope):
+            axes.set_yscale("linear")
+    for size in crossovers:
+        axes.axvline(size, color="grey", linewidth=0.8)
+        axes.annotate(
+            f"crossover at {bytes_text(size)} bytes",
+            (size, 0.98),
+            (-2, 0),
+            xycoords=("data", "axes fraction"),
+            textcoords="offset points",
+            rotation=90,
+            ha="right",
+            va="top",
+            fontsize=8,
+        )
+    if ranking.size:
+        label = f"fastest at {bytes_text(ranking.size)} bytes"
+        axes.plot(ranking.size, ranking.options[0].seconds, "ko", label=label)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=9)
+    save_figure(figure, path)
+
+
+def plot_network_fit(fit: NetworkFit, path: FilePath, *, name: str = "measured") -> None:
+    """Draw the measured times, labelled `name`, beside the fitted line, as PNG, SVG or PDF."""
+    plot_format(path)
+    sizes, measured, fitted = np.array(fit.points).T
+    figure, axes = _time_axes(f"Fit to {assumption(fit)}\n{network_text(fit.network)}")
+    smooth = np.geomspace(sizes[sizes > 0][0], sizes[-1], 400)
+    axes.plot(sizes[sizes > 0], measured[sizes > 0], "o", label=plain_label(name))
+    label = f"fitted, {fit.median_error:.1%} off at the median"
+    axes.plot(smooth, np.interp(smooth, sizes, fitted), label=label)
+    axes.legend(loc="upper left")
+    save_figure(figure, path)
+
+
+def _time_axes(title: str) -> tuple["Figure", "Axes"]:
+    figure = new_figure()
+    axes = figure.add_subplot(xscale="log", yscale="log", xlabel="bytes", ylabel="seconds")
+    axes.set_title(title, fontsize=11)
+    axes.grid(alpha=0.25)
+    return figure, axes

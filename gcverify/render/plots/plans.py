@@ -1,0 +1,49 @@
+"""A plot of a plan's winners."""
+
+import itertools
+import math
+
+from gcverify.formats.files import FilePath
+from gcverify.planning.result import Plan
+from gcverify.render.plots.figures import (
+    LINE_STYLES,
+    new_figure,
+    plot_format,
+    save_figure,
+)
+from gcverify.render.words import counted
+
+
+def plot_plan(plan: Plan, path: FilePath) -> None:
+    """Draw the winners' times against the gradient's size, as PNG, SVG or PDF.
+
+    The background has the colour of the winner. The best option of each kind is drawn too.
+    """
+    plot_format(path)
+    figure = new_figure(9.0, 5.5)
+    axes = figure.add_subplot(
+        xscale="log", xlabel="gradient, bytes", ylabel="mean iteration, seconds"
+    )
+    axes.set_title(f"{counted(plan.workers, 'worker')}, load up to {plan.load}", fontsize=11)
+    axes.grid(alpha=0.25)
+    first = int(plan.sizes[0] == 0)  # A logarithmic axis has no zero.
+    sizes, winners = plan.sizes[first:], plan.winners[first:]
+    of_kind = {option.kind: option for option in reversed(plan.options)}
+    shown = {option.name: option for option in (*winners, *of_kind.values())}
+    colours = {name: f"C{number % 10}" for number, name in enumerate(shown)}
+    for number, (name, option) in enumerate(shown.items()):
+        means = [mean for mean, _ in option.curve[first:]]
+        label = name + (" (infinite mean)" if option.mean == math.inf else "")
+        style = LINE_STYLES[number % len(LINE_STYLES)]
+        axes.plot(sizes, means, style, color=colours[name], label=label)
+    edges = [sizes[0], *(math.sqrt(a * b) for a, b in itertools.pairwise(sizes)), sizes[-1]]
+    for winner, (low, high) in zip(winners, itertools.pairwise(edges), strict=True):
+        axes.axvspan(low, high, color=colours[winner.name], alpha=0.13, linewidth=0)
+    axes.set_xlim(sizes[0], sizes[-1])
+    least = [winner.curve[place][0] for place, winner in enumerate(winners, first)]
+    if 0 < min(least) <= max(least) < math.inf:
+        axes.set(yscale="log", ylim=(min(least) / 1.3, max(least) * 3))
+    if plan.size and plan.best.mean < math.inf:
+        axes.plot(plan.size, plan.best.mean, "ko", label=f"best at {plan.size:.3g} bytes")
+    figure.legend(loc="outside lower center", ncols=3, fontsize=9, title="shaded: the winner")
+    save_figure(figure, path)

@@ -1,0 +1,40 @@
+"""How far a campaign has come."""
+
+import math
+
+from gcverify.campaigns.result import CampaignResult, KeptFile
+from gcverify.formats.files import display_name
+from gcverify.render.description import Description, Listing
+from gcverify.render.words import counted
+
+
+def describe(result: CampaignResult, name: str | None) -> Description:
+    name, kept = name or "the recipe", result.results
+    proved = sum(each.status == "optimal" for each in kept)
+    improved = sum(each.improved for each in kept)
+    jobs = f"{result.searched:,} searched, {result.skipped:,} skipped, {result.remaining:,} left"
+    facts = [("jobs", jobs), ("folder", display_name(result.folder))]
+    if result.reason is not None:
+        facts.append(("unfinished", f"{result.reason}; run it again to resume"))
+    listings = []
+    if result.failures:
+        listings.append(Listing("Failures", ("job",), [(each,) for each in result.failures]))
+    if kept:
+        header = ("problem", "status", "objective", "lower bound", "improved", "file")
+        rows = list(map(_row, sorted(kept, key=lambda each: not each.improved)))
+        listings.append(Listing("Results", header, rows))
+    headline = (
+        f"{name} has {counted(len(kept), 'result')}: {proved:,} proved best, {improved:,} improved"
+    )
+    verdict = "done" if result.status == "done" else "undecided"
+    data = vars(result) | {"folder": str(result.folder)}
+    return Description("campaign", verdict, headline, data, facts, listings)
+
+
+def _row(kept: KeptFile) -> tuple[str, ...]:
+    is_rough = 1e-6 * kept.objective < kept.error < math.inf
+    objective = f"{kept.objective:.6g}" + (f" ± {kept.error:.2g}" if is_rough else "")
+    improved = "yes" if kept.improved else "no"
+    status = "proved best" if kept.status == "optimal" else kept.status
+    problem = display_name(kept.problem)
+    return problem, status, objective, f"{kept.lower_bound:.6g}", improved, kept.file

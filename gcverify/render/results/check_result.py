@@ -1,0 +1,199 @@
+"""What `check` found out about a code."""
+
+import math
+from fractions import Fraction
+
+from gcverify.codes.checking import CheckResult, transpose_would_pass
+from gcverify.codes.code import noise_of, precision_of
+from gcverify.codes.evidence import Sample
+from gcverify.formats.results import from_one
+from gcverify.render.codes import (
+    WITNESS,
+    describe_matrix,
+    json_numbers,
+    manner,
+    margin_facts,
+    vector_listing,
+)
+from gcverify.render.description import Description, Figure, Listing, fields
+from gcverify.render.rounding import add_rounding_errors
+from gcverify.render.support_picture import support_picture
+from gcverify.render.words import braced, counted, fraction_text, large_count, tolerance_text
+
+_CHARACTERS_OF_SETS = 160
+_MAX_SETS_MEASURED_UNASKED = 100_000
+
+
+def describe(
+    result: CheckResult,
+    name: str | None,
+    *,
+    amplification: bool = False,
+    approximate: bool = False,
+    seed: int = 0,
+) -> Description:
+    """The options are those of the command, and ask for measures of rounding error."""
+    code, counterexample = result.code, result.counterexample
+    headline = f"{name or 'the code'} {_headline(result)}{manner(result.margin)}"
+    description = Description("check", result.verdict, headline, _data(result), _facts(result))
+    stragglers = counterexample.stragglers if counterexample else ()
+    description.figures.append(lambda: support_picture(code, stragglers))
+    if counterexample:
+        description.listings.append(vector_listing("Witness", "part", counterexample.witness))
+    if result.expected_replies is not None:
+        description.listings.append(_profile(result))
+    if result.minimal_sets:
+        description.figures.append(lambda: _minimal_sets(result))
+    if "interrupted" in (result.reason or ""):
+        return description
+    description.data["transpose_would_pass"] = would_pass = transpose_would_pass(result)
+    if would_pass:
+        hint = "the transpose would pass: if rows and columns are swapped, add or drop --transpose"
+        description.facts.append(("hint", hint))
+    if not result.stragglers_at_most and not approximate:
+        description.facts.append(("hint", "--approximate shows how close the replies come"))
+    # A float matrix's owner will run it in floats, so that is answered unasked.
+    unasked = (
+        result.arithmetic == "numerical"
+        and 0 < (result.minimal_set_count or 0) <= _MAX_SETS_MEASURED_UNASKED
+    )
+    if amplification or unasked or approximate:
+        add_rounding_errors(description, code, amplification or unasked, approximate, seed)
+    return description
+
+
+def _data(result: CheckResult) -> dict[str, object]:
+    counterexample, sets = result.counterexample, result.minimal_sets
+    return {
+        **fields(result, "verdict arithmetic workers parts load claimed_stragglers stragglers"),
+        **fields(result, "stragglers_at_least stragglers_at_most optimal profile"),
+        **fields(result, "expected_replies minimal_set_count minimal_set_sizes"),
+        "minimal_sets": sets and list(map(from_one, sets)),
+        "counterexample": counterexample
+        and {
+            "stragglers": from_one(counterexample.stragglers),
+            "witness": json_numbers(counterexample.witness),
+        },
+        **fields(result, "engine reason margin sample"),
+    }
+
+
+def _facts(result: CheckResult) -> list[tuple[str, str]]:
+    code, is_numerical = result.code, result.arithmetic == "numerical"
+    facts = [("matrix", describe_matrix(code, rounded=is_numerical))]
+    if counterexample := result.counterexample:
+        who = "even with every worker"
+        if counterexample.stragglers:
+            who = f"without workers {braced(counterexample.stragglers)}"
+        facts.append(("counterexample", f"{who}, {WITNESS}"))
+    if result.stragglers_at_most is not None:
+        facts += [
+            ("stragglers", tolerance_text(result.stragglers_at_least, result.stragglers_at_most)),
+            ("least load", _least_load(result)),
+        ]
+    if result.expected_replies is not None:
+        facts += _counts(result, result.expected_replies)
+    if result.reason:
+        facts.append(("unfinished", result.reason))
+    if result.sample:
+        facts.append(("sample", _sample_text(result.sample)))
+    facts += [("arithmetic", result.arithmetic), *margin_facts(result.margin)]
+    if noise := noise_of(code):
+        facts.append(("zeros", f"entries up to {noise:.1e} of their row's largest were taken as 0"))
+    elif precision_of(code) and not is_numerical:
+        facts.append(
+            ("note", "the decimals were read as exact fractions, which loses nothing here")
+        )
+    return facts
+
+
+def _minimal_sets(result: CheckResult) -> Figure:
+    sets = result.minimal_sets or ()
+    caption = f"The smallest {len(sets):,} of {large_count(result.minimal_set_count or 0)}."
+    if len(sets) == result.minimal_set_count:
+        caption = "All of them."
+    return Figure("Minimal decodable sets", caption, list(map(braced, sets)))
+
+
+def _headline(result: CheckResult) -> str:
+    claim = result.claimed_stragglers
+    if result.verdict == "undecided":
+        if claim is None and result.arithmetic == "numerical" and result.stragglers is not None:
+            return (
+                f"tolerates {counted(result.stragglers, 'straggler')}, but its sets are uncounted"
+            )
+        if claim is None:
+            return "was not analysed in full"
+        return f"may or may not tolerate {counted(claim, 'straggler')}"
+    if result.stragglers_at_most is None:
+        return "cannot decode, even with every worker"
+    tolerated = counted(result.stragglers_at_least or 0, "straggler")
+    if result.verdict == "refuted":
+        return f"does not tolerate {counted(claim or 0, 'straggler')}"
+    if claim is not None and claim != result.stragglers_at_least:
+        tolerated += f" ({claim} claimed)"
+    return f"tolerates {tolerated}" + (" and has the least load" if result.optimal else "")
+
+
+def _least_load(result: CheckResult) -> str:
+    if result.optimal is None:
+        return f"only if it tolerates {result.stragglers_at_most}"
+    if result.stragglers is None:
+        return "no"
+    held, needed = result.workers * result.load, result.parts * (result.stragglers + 1)
+    if result.optimal:
+        return f"yes: workers x load = parts x (stragglers + 1) = {held:,}"
+    return f"no: workers x load = {held:,}, but parts x (stragglers + 1) = {needed:,}"
+
+
+def _counts(result: CheckResult, replies: Fraction) -> list[tuple[str, str]]:
+    sizes = [size for size, count in enumerate(result.minimal_set_sizes or ()) if count]
+    worst = result.workers - (result.stragglers or 0)
+    spread = f"size {sizes[0]}" if len(sizes) == 1 else f"sizes {sizes[0]} to {sizes[-1]}"
+    shown: list[str] = []
+    for workers in result.minimal_sets or ():
+        if sum(map(len, shown)) + len(braced(workers)) > _CHARACTERS_OF_SETS:
+            break
+        shown.append(braced(workers))
+    sets = f"{large_count(result.minimal_set_count or 0)}, of {spread}"
+    if shown:
+        sets += ": " + " ".join(shown) + ("" if len(shown) == result.minimal_set_count else " ...")
+    return [
+        ("replies", f"{fraction_text(replies)} on average, {sizes[0]} at best, {worst} at worst"),
+        ("minimal sets", sets),
+    ]
+
+
+def _profile(result: CheckResult) -> Listing:
+    """From the first size at which some set decodes to the first at which all do."""
+    rows: list[tuple[str, ...]] = []
+    for size, counts in enumerate(
+        zip(result.profile or (), result.minimal_set_sizes or (), strict=True)
+    ):
+        decodable, minimal = counts
+        total = math.comb(result.workers, size)
+        if decodable:
+            share = _share(decodable, total)
+            rows.append(
+                (str(size), large_count(decodable), large_count(total), share, large_count(minimal))
+            )
+        if decodable == total:
+            break
+    return Listing("Decodable sets by size", ("size", "decodable", "of", "share", "minimal"), rows)
+
+
+def _sample_text(sample: Sample) -> str:
+    text = f"of {sample.trials:,} random sets of {counted(sample.stragglers, 'straggler')}, "
+    if sample.failures or sample.too_close:
+        return (
+            text + f"{sample.failures:,} stopped decoding and {sample.too_close:,} were too close"
+        )
+    return text + f"none stopped decoding, so at 95% confidence under {300 / sample.trials:.2g}% do"
+
+
+def _share(part: int, whole: int) -> str:
+    """Only all of them show as 100%, and none show as 0%."""
+    if part == whole:
+        return "100%"
+    share = part / whole
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"

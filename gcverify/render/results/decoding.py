@@ -1,0 +1,51 @@
+"""The coefficients for a set of replies, or the proof that there are none."""
+
+from gcverify.codes.decoding import Decoding
+from gcverify.codes.evidence import Numbers
+from gcverify.formats.results import from_one
+from gcverify.render.codes import (
+    WITNESS,
+    entry_text,
+    json_numbers,
+    manner,
+    margin_facts,
+    vector_listing,
+)
+from gcverify.render.description import Description, Listing, fields
+from gcverify.render.words import braced
+
+
+def describe(result: Decoding, name: str | None) -> Description:
+    name = name or "the code"
+    replied, how = f"the replies of {braced(result.replied)}", manner(result.margin)
+    facts, listings = [("arithmetic", str(result.arithmetic)), *margin_facts(result.margin)], []
+
+    def listing(title: str, numbers: Numbers) -> Listing:
+        rows = [(str(worker + 1), entry_text(numbers[worker])) for worker in result.replied]
+        return Listing(title, ("worker", "value"), rows, whole=True)
+
+    if result.coefficients is not None:
+        headline = f"{replied} decode {name}{how}"
+        if result.residual is not None:
+            facts.append(("residual", f"the weighted rows miss all ones by {result.residual:.1e}"))
+        facts.append(("use", "add up each reply times its coefficient"))
+        listings.append(listing("Coefficients", result.coefficients))
+    elif result.witness is not None:
+        headline = f"{replied} do not decode {name}{how}"
+        facts.append(("proof", WITNESS))
+        listings.append(vector_listing("Witness", "part", result.witness))
+    else:
+        headline = f"{name}: {result.reason}"
+    if closest := result.approximation:
+        facts.append(("least squares", f"the closest they come to all ones is {closest.error:.6g}"))
+        listings.append(listing("Least-squares coefficients", closest.coefficients))
+    data = {
+        **fields(result, "verdict arithmetic"),
+        "replied": from_one(result.replied),
+        "coefficients": json_numbers(result.coefficients),
+        "witness": json_numbers(result.witness),
+        **fields(result, "reason margin residual"),
+        "approximation": closest
+        and {"coefficients": json_numbers(closest.coefficients), "error": closest.error},
+    }
+    return Description("decode", result.verdict, headline, data, facts, listings)

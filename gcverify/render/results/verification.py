@@ -1,0 +1,42 @@
+"""The verdict on a certificate."""
+
+from fractions import Fraction
+
+from gcverify.certificates.verification import Verification
+from gcverify.render.description import Description
+from gcverify.render.words import counted, fraction_text, large_count
+
+
+def describe(result: Verification, name: str | None, claim: int | None = None) -> Description:
+    name, statement = name or "the file", result.statement
+    data = {"arithmetic": "exact", **vars(result)}
+    if statement is None:
+        outcome = (
+            f'fails at the step "{result.failed_step}"' if result.failed_step else "is unverified"
+        )
+        return Description(
+            "verify", result.verdict, f"{name} {outcome}", data, [("reason", str(result.reason))]
+        )
+    facts = [("matrix", "{workers} workers, {parts} parts, load {load}".format_map(statement))]
+    if statement["stragglers"] is None:
+        facts.append(("stragglers", "the code cannot decode, even with every worker"))
+    else:
+        sets = large_count(int(str(statement["minimal_set_count"])))
+        facts += [
+            ("stragglers", f"any {statement['stragglers']}, and no more"),
+            ("least load", "yes" if statement["optimal"] else "no"),
+            (
+                "replies",
+                f"{fraction_text(Fraction(str(statement['expected_replies'])))} on average",
+            ),
+            ("minimal sets", f"{sets}, and no others"),
+        ]
+    if claim is not None:
+        is_true = isinstance(statement["stragglers"], int) and claim <= statement["stragglers"]
+        outcome = "true" if is_true else "FALSE"
+        facts.append(
+            ("claim", f"the code file's claim of {counted(claim, 'straggler')} is {outcome}")
+        )
+    facts.append(("arithmetic", "exact"))
+    headline = f"{name} is a valid certificate of these facts"
+    return Description("verify", result.verdict, headline, data, facts)
