@@ -88,6 +88,21 @@ class Goal:
             return range(0)
         return range(self.chunks)
 
+    def required_runs(self, rank: int) -> list[tuple[int, Sum]]:
+        """`outputs(rank)` as runs of consecutive chunks: the length and first `Sum` of each."""
+        outputs, size = self.outputs(rank), self.chunks // self.ranks
+        if not outputs:
+            return []
+        if self.collective in REDUCING:
+            return [(len(outputs), Sum(outputs.start, (1 << self.ranks) - 1))]
+        if self.collective in ROOTED and self.collective != "gather":
+            return [(len(outputs), Sum(outputs.start, 1 << self.root))]
+        is_exchange = self.collective == "all-to-all"
+        return [
+            (size, Sum((rank if is_exchange else owner) * size, 1 << owner))
+            for owner in range(self.ranks)
+        ]
+
     def required(self, rank: int) -> tuple[list[int], list[int]]:
         """The two fields of the `Sum` that belongs in each of `outputs(rank)`."""
         outputs = list(self.outputs(rank))

@@ -135,6 +135,8 @@ def _run_msccl(algo, in_place, rng):
         outward = rank, int(tb.get("send")), tb.get("chan")
         receives, sends = kind in ("r", "rcs", "rrs", "rrc", "rrcs"), kind.endswith("s")
         before = [latest[block]] if block in latest else []
+        if (receives or sends) and int(tb.get("chan")) >= int(algo.get("nchannels")):
+            return False
         if step.get("depid") != "-1":
             heard = announced[rank, int(step.get("depid"))]
             releasing = [node for number, node in heard if number >= int(step.get("deps"))]

@@ -5,6 +5,7 @@ import pytest
 from tests.conftest import ROOT
 
 SHARED = ROOT.parent / "shared" / "data"
+FAULTS = ROOT / "tests" / "faults"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared data is absent")
 
 
@@ -20,10 +21,14 @@ def block(*steps, send=-1, recv=-1, chan=0):
     return f'send="{send}" recv="{recv}" chan="{chan}">\n{lines}    </tb>\n'
 
 
-def program(ranks, chunks, coll="allreduce", proto="LL", scratch=0, inplace=1, outofplace=0):
+def program(
+    ranks, chunks, coll="allreduce", proto="LL", scratch=0, inplace=1, outofplace=0, max_bytes=0
+):
+    per_loop = chunks // len(ranks) if coll in ("gather", "scatter") else chunks
     text = (
-        f'<algo name="test" proto="{proto}" nchannels="2" nchunksperloop="{chunks}" '
-        f'ngpus="{len(ranks)}" coll="{coll}" inplace="{inplace}" outofplace="{outofplace}">\n'
+        f'<algo name="test" proto="{proto}" nchannels="2" nchunksperloop="{per_loop}" '
+        f'ngpus="{len(ranks)}" coll="{coll}" inplace="{inplace}" outofplace="{outofplace}" '
+        f'minBytes="0" maxBytes="{max_bytes}">\n'
     )
     for rank, blocks in enumerate(ranks):
         text += (

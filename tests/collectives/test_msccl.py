@@ -1,4 +1,6 @@
+import itertools
 import random
+import tracemalloc
 from dataclasses import astuple
 from fractions import Fraction
 from xml.etree import ElementTree
@@ -10,6 +12,7 @@ from gcverify.core.errors import InputError
 from gcverify.formats.collectives.schedule_file import read_schedule
 from tests.collectives import oracle
 from tests.collectives.programs import (
+    FAULTS,
     SHARED,
     all_pairs_allreduce,
     block,
@@ -18,6 +21,7 @@ from tests.collectives.programs import (
     ring_allreduce,
     step,
 )
+from tests.conftest import EXAMPLES
 
 
 @pytest.fixture
@@ -247,6 +251,155 @@ def test_a_spelling_that_no_runtime_loads_is_warned_of(check, coll, warnings):
     result = check(pair(*SWAP, coll=coll))
     assert result.verdict == "holds"
     assert sum("spell it allreduce" in warning for warning in result.warnings) == warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("small-maxbytes", None),
+        ("gather", None),
+        ("gather-half", "misplaced"),
+        ("missing-channel", "unconnected"),
+        ("long-fusion", "missing"),
+    ],
+)
+def test_files_that_once_got_the_wrong_verdict(name, kind):
+    result = check_schedule(read_schedule(FAULTS / f"msccl-{name}.xml"))
+    assert result.verdict == ("refuted" if kind else "holds")
+    assert (result.counterexample and result.counterexample.kind) == kind
+
+
+def test_an_msccl_plus_plus_plan_is_named():
+    with pytest.raises(InputError, match=r"MSCCL\+\+ execution plan, which is another format"):
+        read_schedule(FAULTS / "mscclpp-plan.json")
+
+
+@pytest.mark.parametrize(
+    ("proto", "count", "largest"),
+    [("Simple", 4, 4 << 20), ("Simple", 5, 5 * (2**21 // 3)), ("LL", 16, 128 << 10)],
+)
+def test_only_sizes_up_to_max_bytes_can_hang(check, proto, count, largest):
+    steps = step("s", "i0", cnt=count), step("rrc", "i0", "i0", cnt=count)
+    within = check(pair(*steps, chunks=count, proto=proto, max_bytes=largest))
+    assert within.verdict == "holds"
+    assert within.warnings == ("the file would hang on messages larger than its maxBytes allows",)
+    for max_bytes in (largest + 1, 0, 2**63 - 1):
+        past = check(pair(*steps, chunks=count, proto=proto, max_bytes=max_bytes))
+        assert past.counterexample.kind == "deadlock"
+
+
+def test_a_file_without_max_bytes_has_the_default_of_the_original_runtime(check):
+    def swapping(chunks):
+        steps = [step(kind, "i0", "i0", cnt=3) for kind in ("s", "rrc")]
+        for at in range(3, chunks):
+            steps += step("s", f"i{at}"), step("rrc", f"i{at}", f"i{at}")
+        return pair(*steps, chunks=chunks, proto="Simple").replace(' maxBytes="0"', "")
+
+    assert [check(swapping(chunks)).verdict for chunks in (127, 128)] == ["refuted", "holds"]
+
+
+def test_a_local_block_needs_no_channel(check):
+    ranks = [
+        [block(*SWAP, send=1 - r, recv=1 - r), block(step("cpy", "s0", "s0"), chan=9)]
+        for r in (0, 1)
+    ]
+    assert check(program(ranks, 1, scratch=1)).verdict == "holds"
+
+
+@pytest.mark.parametrize(("earlier", "verdict"), [(14, "holds"), (15, "refuted"), (16, "holds")])
+def test_a_run_of_additions_ends_at_the_sixteenth(check, earlier, verdict):
+    idle = [step("re", "s0", f"s{at % 2}", cnt=0) for at in range(earlier)]
+    run = step("re", "s0", "i0", cnt=0), step("re", "s1", "i0")
+    receiver = block(step("r", dst="s0"), step("r", dst="s1"), *idle, *run, recv=1)
+    relay = block(step("s", "i0"), step("rcs", dst="s0"), send=0, recv=2)
+    text = program([[receiver], [relay], [block(step("s", "i0"), send=1)]], 1, "reduce", scratch=2)
+    assert check(text).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("<algo", '<?xml version="1.0"?>\n<algo', "line 1: RCCL refuses an <?xml ?> declaration"),
+        ("<algo", "\ufeff<algo", "byte-order mark"),
+        ("    <tb", "\t<tb", "line 3: RCCL refuses tabs"),
+        (" cnt=", "\n cnt=", "line 4: RCCL refuses attributes that are wrapped"),
+        ('cnt="1"', "cnt='1'", "single quotes"),
+        ('cnt="1"', 'cnt ="1"', "spaces around ="),
+        ('dstbuf="i" dstoff="-1"', 'dstbuf="" dstoff="-1"', "dstbuf other than i, o or s"),
+        (' nchannels="2"', "", "without nchannels"),
+        (' minBytes="0"', "", "without minBytes"),
+        ("</gpu>", '<tb id="1" send="-1" recv="-1" chan="200"/></gpu>', "128 channels"),
+        ("</tb>", f'<step s="2" {step("cpy", "i0", "s40000")}/></tb>', "16 bits"),
+        ('minBytes="0" maxBytes="0"', 'minBytes="9" maxBytes="8"', "minBytes is above"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_what_rccl_refuses_is_warned_of(check, old, new, words):
+    result = check(pair(*SWAP, scratch=50_000).replace(old, new, 1))
+    [warning] = result.warnings
+    assert (result.verdict, words in warning) == ("holds", True)
+
+
+def test_rccl_would_load_our_examples_and_any_comment(check):
+    for path in (EXAMPLES / "collectives").glob("*.xml"):
+        assert read_schedule(path).warnings == ()
+    assert check("<!-- a='b'\n\t<? -->\n" + pair(*SWAP)).warnings == ()
+
+
+def test_a_huge_count_costs_no_memory(check, tmp_path):
+    count = 1_000_000
+    send, receive = step("s", "i0", cnt=count), step("r", dst="i0", cnt=count)
+    adder = [block(step("rrcs", "i0", "i0", cnt=count), send=0, recv=0)]
+    in_turn = [block(send, receive, send=1, recv=1)]
+    assert check(program([in_turn, adder], count)).counterexample.kind == "deadlock"
+    at_once = [block(send, send=1), block(receive, recv=1)]
+    assert check(program([at_once, adder], count)).verdict == "holds"
+    schedule = read_schedule(tmp_path / "program.xml")
+    tracemalloc.start()
+    check_schedule(schedule)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000
+
+
+def random_relay(rng):
+    """A broadcast that goes in random ranges, some through scratch, and some back to the root."""
+    ranks = [[[], []] for _ in range(2)]
+    cuts = sorted({0, 6, *rng.sample(range(6), 2)})
+    for start, stop in itertools.pairwise(cuts):
+        count, at = stop - start, start + (rng.random() < 0.1)
+        ranks[0][0].append(step("s", f"i{start}", cnt=count, announce=True))
+        ranks[1][0].append(step("rcs", dst=f"s{at}", cnt=count, announce=True))
+        wait = rng.choice([(-1, -1), (0, rng.randrange(len(cuts) - 1))])
+        back = rng.choice([f"i{start}", f"s{start}", f"s{rng.randrange(7 - count)}"])
+        ranks[0][1].append(step("r", dst=back, cnt=count, wait=wait))
+    ranks[0][0].insert(0, step("cpy", "i0", "s0", cnt=6, announce=True))
+    for index in range(1, len(cuts)):
+        if rng.random() < 0.5:
+            ranks[0][0][index] = ranks[0][0][index].replace('srcbuf="i"', 'srcbuf="s"')
+    cut, last = rng.randint(1, 5), (0, len(cuts) - 2 - (rng.random() < 0.1))
+    ranks[1][1] += step("cpy", "s0", "i0", cut, last), step("cpy", f"s{cut}", f"i{cut}", 6 - cut)
+    root = [block(*ranks[0][0], send=1), block(*ranks[0][1], recv=1)]
+    other = [block(*ranks[1][0], send=0, recv=0), block(*ranks[1][1])]
+    return program([root, other], 6, "broadcast", rng.choice(["LL", "Simple"]), scratch=7)
+
+
+def test_ranges_get_the_verdict_of_single_chunks(check):
+    rng, kinds = random.Random(6), set()
+    for trial in range(300):
+        text = random_relay(rng)
+        result = check(text, root=0)
+        assert (result.verdict == "holds") == oracle.msccl_is_right(text, trial), text
+        kinds.add(result.counterexample and result.counterexample.kind)
+    assert kinds >= {None, "race", "undefined", "deadlock"}
+
+
+@pytest.mark.parametrize(("read", "written", "verdict"), [(1, 0, "holds"), (0, 1, "refuted")])
+def test_a_range_that_comes_back_may_overtake_its_own_sending(check, read, written, verdict):
+    out = block(step("cpy", "i0", f"s{read}", 2), step("s", f"s{read}", cnt=2), send=1)
+    back = block(step("r", dst=f"s{written}", cnt=2), recv=1)
+    relay = block(step("rcs", dst="i0", cnt=2), send=0, recv=0)
+    assert check(program([[out, back], [relay]], 2, "broadcast", scratch=3)).verdict == verdict
 
 
 BOMB = '<!DOCTYPE a [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><algo name="&b;"/>'

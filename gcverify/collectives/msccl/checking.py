@@ -8,11 +8,12 @@ from dataclasses import replace
 from fractions import Fraction
 
 from gcverify.collectives.goals import ROOTED
+from gcverify.collectives.msccl.buffers import Layout
 from gcverify.collectives.msccl.critical_path import critical_path
 from gcverify.collectives.msccl.loading import Faulty, Loaded, load
-from gcverify.collectives.msccl.memory import Layout, Memory
-from gcverify.collectives.msccl.ordering import order_moves
-from gcverify.collectives.msccl.program import EFFECTS, MscclProgram, Step
+from gcverify.collectives.msccl.memory import Memory
+from gcverify.collectives.msccl.ordering import find_run
+from gcverify.collectives.msccl.program import MscclProgram, Step
 from gcverify.collectives.msccl.races import find_race
 from gcverify.collectives.results import ScheduleResult
 from gcverify.core.budget import Budget
@@ -23,17 +24,17 @@ def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) 
     try:
         budget.stage = "looking for deadlocks"
         loaded = load(program, budget)
-        moves = order_moves(loaded, budget)
+        run = find_run(loaded, budget)
     except Faulty as stop:
         return replace(known, counterexample=stop.fault)
     root, fault = program.root, None
     for mode in program.modes:
         layout = Layout(program, mode)
         budget.stage = "looking for races"
-        fault = find_race(loaded, layout, moves, budget)
+        fault = find_race(run, layout, budget)
         if fault is None:
             budget.stage = "running the program on symbols"
-            memory = Memory(loaded, layout, moves, budget)
+            memory = Memory(run, layout, budget)
             root = memory.likely_root() if root is None else root
             fault = memory.wrong_output(root)
         if fault is not None:
@@ -41,10 +42,13 @@ def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) 
                 fault = replace(fault, message=f"{mode.replace('-', ' ')}, {fault.message}")
             break
     budget.stage = "finding the critical path"
-    cost, tight = critical_path(loaded, moves, budget)
+    cost, tight = critical_path(run, budget)
     sent: list[list[int]] = [[] for _ in range(program.ranks)]
     for block in program.blocks:
-        sent[block.rank] += (s.chunks for s in block.steps if s.chunks and EFFECTS[s.type].sends)
+        sent[block.rank] += [s.chunks for s in block.steps if s.chunks and s.effect.sends]
+    warnings = known.warnings + _warnings(loaded, root)
+    if run.hangs_past_max_bytes:
+        warnings += ("the file would hang on messages larger than its maxBytes allows",)
     return replace(
         known,
         root=root if program.collective in ROOTED else None,
@@ -54,7 +58,7 @@ def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) 
         traffic=Fraction(sum(map(sum, sent)), program.chunks),
         busiest_rank=Fraction(max(map(sum, sent)), program.chunks),
         counterexample=fault,
-        warnings=known.warnings + _warnings(loaded, root),
+        warnings=warnings,
     )
 
 

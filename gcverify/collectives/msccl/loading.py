@@ -1,13 +1,14 @@
 """What the runtimes make of a program before it starts, and the faults that need no run."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from gcverify.collectives.faults import ScheduleFault
-from gcverify.collectives.msccl.program import EFFECTS, Block, MscclProgram, Place, Step
+from gcverify.collectives.msccl.program import Block, MscclProgram, Place, Step
 from gcverify.core.budget import Budget
+
+_MAX_REDUCE_FUSION = 16
 
 Connection = tuple[int, int, int]  # The sender, the receiver and the channel.
 StepIndex = tuple[int, int]  # An index into the program's blocks, and a position in that block.
@@ -44,15 +45,22 @@ def load(program: MscclProgram, budget: Budget) -> Loaded:
 
 
 def _as_loaded(block: Block) -> list[Step]:
-    """The loaders drop trailing nops, and give a run of `re` steps the count of its last."""
+    """The loaders drop trailing nops, and give a run of `re` steps the count of its last.
+
+    A run ends at the block's 16th `re`, however short the run is by then.
+    """
     steps = list(block.steps)
     while steps and steps[-1].type == "nop":
         steps.pop()
+    additions = [position for position, step in enumerate(steps) if step.type == "re"]
+    if not additions:
+        return steps
+    forced_end = additions[_MAX_REDUCE_FUSION - 1 : _MAX_REDUCE_FUSION]
     later: Step | None = None
     for position, step in reversed(list(enumerate(steps))):
         if step.type == "nop":
             continue
-        if later is not None and _merges(step, later):
+        if later is not None and position not in forced_end and _merges(step, later):
             steps[position] = step._replace(chunks=later.chunks)
         later = steps[position]
     return steps
@@ -66,6 +74,8 @@ def _merges(step: Step, later: Step) -> bool:
 
 
 def _check_steps(program: MscclProgram, block: Block, steps: list[Step]) -> None:
+    lengths = {buffer: program.length(block.rank, buffer) for buffer in "ios"}
+    is_connected = program.channels is None or block.channel < program.channels
     nop_waits = False
     for position, step in enumerate(steps):
         if step.type == "nop":
@@ -75,9 +85,17 @@ def _check_steps(program: MscclProgram, block: Block, steps: list[Step]) -> None
             words = "follows a waiting nop but has no wait of its own, so the loaders reject it"
             raise Faulty(program.fault("rejected", block, position, words))
         nop_waits = False
-        for place in filter(None, (step.source, step.target)):
-            length = program.length(block.rank, place.buffer)
-            if step.chunks and not 0 <= place.offset <= length - step.chunks:
+        if not step.chunks:
+            continue
+        if not is_connected and (step.effect.sends or step.effect.receives):
+            words = (
+                f"uses channel {block.channel}, which is never connected, since nchannels is "
+                f"{program.channels}"
+            )
+            raise Faulty(program.fault("unconnected", block, position, words))
+        for place in (step.source, step.target):
+            if place and not 0 <= place.offset <= lengths[place.buffer] - step.chunks:
+                length = lengths[place.buffer]
                 chunk = place.offset if place.offset < 0 else max(place.offset, length)
                 words = f"uses {place.buffer}[{chunk}], but that buffer has length {length}"
                 outside = Place(place.buffer, chunk)
@@ -86,37 +104,43 @@ def _check_steps(program: MscclProgram, block: Block, steps: list[Step]) -> None
 
 def _connect(program: MscclProgram, steps: list[list[Step]]) -> dict[int, int]:
     """The block that receives what each block sends."""
-    sends: dict[Connection, list[StepIndex]] = defaultdict(list)
-    receives: dict[Connection, list[StepIndex]] = defaultdict(list)
-    for index, block in enumerate(program.blocks):
-        for position, step in enumerate(steps[index]):
-            effect = EFFECTS[step.type]
-            if step.chunks and effect.sends and block.send is not None:
-                sends[block.rank, block.send, block.channel].append((index, position))
-            if step.chunks and effect.receives and block.receive is not None:
-                receives[block.receive, block.rank, block.channel].append((index, position))
 
-    def fault(kind: str, where: StepIndex, words: str, connection: Connection) -> Faulty:
+    def fault(kind: str, index: int, position: int, words: str, connection: Connection) -> Faulty:
         words += " the connection from rank {} to rank {} on channel {}".format(*connection)
-        return Faulty(program.fault(kind, program.blocks[where[0]], where[1], words))
+        return Faulty(program.fault(kind, program.blocks[index], position, words))
 
-    for connection, users in (*sends.items(), *receives.items()):
-        if intruder := next((user for user in users if user[0] != users[0][0]), None):
-            words = f"shares with block {program.blocks[users[0][0]].id} one end of"
-            raise fault("shared-connection", intruder, words, connection)
-    for connection in sorted(sends.keys() | receives.keys()):
-        for send, receive in zip_longest(sends[connection], receives[connection]):
+    # For each end of a connection: its block, and the positions of the steps that use it.
+    senders: dict[Connection, tuple[int, list[int]]] = {}
+    receivers: dict[Connection, tuple[int, list[int]]] = {}
+    for index, block in enumerate(program.blocks):
+        sends = [at for at, step in enumerate(steps[index]) if step.effect.sends and step.chunks]
+        takes = [at for at, step in enumerate(steps[index]) if step.effect.receives and step.chunks]
+        for ends, source, target, positions in (
+            (senders, block.rank, block.send, sends),
+            (receivers, block.receive, block.rank, takes),
+        ):
+            if positions and source is not None and target is not None:
+                connection = source, target, block.channel
+                owner, _ = ends.setdefault(connection, (index, positions))
+                if owner != index:
+                    words = f"shares with block {program.blocks[owner].id} one end of"
+                    raise fault("shared-connection", index, positions[0], words, connection)
+    for connection in sorted(senders.keys() | receivers.keys()):
+        sender, sends = senders.get(connection, (0, []))
+        receiver, takes = receivers.get(connection, (0, []))
+        for send, take in zip_longest(sends, takes):
             if send is None:
                 words = "waits for ever, since nothing more is sent on"
-                raise fault("deadlock", receive, words, connection)
-            if receive is None:
-                raise fault("unmatched", send, "sends data that is never received on", connection)
-            sent, taken = (steps[index][position].chunks for index, position in (send, receive))
+                raise fault("deadlock", receiver, take, words, connection)
+            if take is None:
+                words = "sends data that is never received on"
+                raise fault("unmatched", sender, send, words, connection)
+            sent, taken = steps[sender][send].chunks, steps[receiver][take].chunks
             if sent != taken:
-                origin = program.blocks[send[0]].name_step(send[1])
+                origin = program.blocks[sender].name_step(send)
                 words = f"has cnt {taken}, but its sender {origin} has cnt {sent}, on"
-                raise fault("unmatched", receive, words, connection)
-    return {users[0][0]: receives[connection][0][0] for connection, users in sends.items()}
+                raise fault("unmatched", receiver, take, words, connection)
+    return {sender: receivers[connection][0] for connection, (sender, _) in senders.items()}
 
 
 def _resolve_waits(program: MscclProgram, steps: list[list[Step]]) -> dict[StepIndex, StepIndex]:

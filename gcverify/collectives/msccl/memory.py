@@ -1,4 +1,8 @@
-"""The buffers of all ranks in one mode, and the symbolic run that fills them."""
+"""The symbolic run that fills the buffers of all ranks, in one mode.
+
+Data moves in pieces: runs of consecutive chunks with the same contributors. So a step costs the
+same whatever its `cnt`, unless earlier steps have cut its range up.
+"""
 
 from collections import deque
 from collections.abc import Iterator
@@ -7,130 +11,158 @@ from typing import NamedTuple
 
 from gcverify.collectives.faults import ScheduleFault, bad_addition, bad_ending
 from gcverify.collectives.goals import ROOTED, Goal, Sum
-from gcverify.collectives.msccl.loading import Loaded
-from gcverify.collectives.msccl.ordering import Move
-from gcverify.collectives.msccl.program import EFFECTS, MscclProgram, Place
+from gcverify.collectives.msccl.buffers import Layout, Ranges
+from gcverify.collectives.msccl.loading import StepIndex
+from gcverify.collectives.msccl.ordering import Run
+from gcverify.collectives.msccl.program import Place
 from gcverify.core.budget import Budget
-
-Cell = tuple[int, str, int]  # The rank, the buffer and the offset, with aliasing resolved.
-
-
-class Layout:
-    """In place, the shorter of input and output is a window on the longer."""
-
-    def __init__(self, program: MscclProgram, mode: str) -> None:
-        self.short_buffer = program.short_buffer
-        self.block_size = program.chunks // program.ranks
-        self.in_place = mode == "in-place"
-
-    def start(self, rank: int, buffer: str) -> int:
-        """Where the buffer begins in the whole vector."""
-        return rank * self.block_size if buffer == self.short_buffer else 0
-
-    def cell(self, rank: int, place: Place, chunk: int = 0) -> Cell:
-        if self.in_place and place.buffer != "s":
-            return rank, "i", self.start(rank, place.buffer) + place.offset + chunk
-        return rank, place.buffer, place.offset + chunk
 
 
 class _Spoiled(NamedTuple):
     """A value that can never be right, as in `collectives.execution`, and where it arose."""
 
-    time: int
+    step: StepIndex
     start: Place
     operands: tuple[Sum, Sum] | None
+    """What was added, as of the step's first chunk. None if undefined data was read."""
+
+
+# A mask of contributing ranks, or None for undefined data.
+_Content = int | _Spoiled | None
+# (stop, shift, content) covers the positions of a range up to `stop`. Position k holds input chunk
+# k + shift or, if it is spoiled, what chunk k + shift of the spoiling step made.
+_Piece = tuple[int, int, _Content]
+# In a buffer: the shift, the content, and the step that wrote it.
+_Stored = tuple[int, _Content, StepIndex | None]
+_UNDEFINED: _Stored = (0, None, None)
 
 
 class Memory:
-    def __init__(self, loaded: Loaded, layout: Layout, moves: list[Move], budget: Budget) -> None:
-        self.program, self.layout, self.moves = loaded.program, layout, moves
-        self.budget = budget
-        self.values: dict[Cell, Sum | _Spoiled] = {}
-        self.written_at: dict[Cell, int] = {}
-        queues: list[deque[Sum | _Spoiled]] = [deque() for _ in loaded.steps]
-        for time, (index, position, chunk) in enumerate(moves):
-            if not time % 1024:
-                budget.poll(time / len(moves))
-            step = loaded.steps[index][position]
-            if not step.chunks:
+    def __init__(self, run: Run, layout: Layout, budget: Budget) -> None:
+        loaded = run.loaded
+        self.program, self.layout, self.budget = loaded.program, layout, budget
+        self.buffers = [self._at_start(rank) for rank in range(self.program.ranks)]
+        ranks = [block.rank for block in self.program.blocks]
+        queues: list[deque[list[_Piece]]] = [deque() for _ in ranks]
+        for block, position, (_, source, target, count, _, _, effect) in run.steps(budget):
+            if not count:
                 continue
-            effect, rank = EFFECTS[step.type], self.program.blocks[index].rank
-            operands = [queues[loaded.sender[index]].popleft()] if effect.receives else []
-            for place in (step.source, step.target if effect.reads_target else None):
-                if place is not None:
-                    held = self.value(layout.cell(rank, place, chunk))
-                    operands.append(held or _Spoiled(time, place, None))
-            value = operands[0]
-            if effect.adds and (place := step.target or step.source):
-                value = _added(operands[1], value, time, place)
-            if step.target is not None:
-                cell = layout.cell(rank, step.target, chunk)
-                self.values[cell], self.written_at[cell] = value, time
+            rank, step = ranks[block], (block, position)
+            pieces = queues[loaded.sender[block]].popleft() if effect.receives else []
+            if source:
+                held = self._read(rank, source, count, step)
+                pieces = _added(held, pieces, step, target or source) if pieces else held
+            if target:
+                if effect.reads_target:
+                    pieces = _added(self._read(rank, target, count, step), pieces, step, target)
+                self._write(rank, target, count, pieces, step)
             if effect.sends:
-                queues[index].append(value)
+                queues[block].append(pieces)
 
-    def value(self, cell: Cell) -> Sum | _Spoiled | None:
-        if cell in self.values:
-            return self.values[cell]
-        rank, buffer, offset = cell
-        start = self.layout.start(rank, "i")
-        chunk = offset if self.layout.in_place else start + offset
-        is_input = buffer == "i" and 0 <= chunk - start < self.program.length(rank, "i")
-        return Sum(chunk, 1 << rank) if is_input else None
+    def _at_start(self, rank: int) -> dict[str, Ranges[_Stored]]:
+        buffers = {name: Ranges(_UNDEFINED) for name in "ios"}
+        _, offset = self.layout.resolve(rank, Place("i", 0))
+        [index] = buffers["i"].span(offset, self.program.length(rank, "i"))
+        buffers["i"].values[index] = self.layout.start(rank, "i") - offset, 1 << rank, None
+        return buffers
+
+    def _read(self, rank: int, place: Place, count: int, step: StepIndex | None) -> list[_Piece]:
+        """If a `step` does the reading, undefined data comes back spoiled by it."""
+        name, offset = self.layout.resolve(rank, place)
+        buffer = self.buffers[rank][name]
+        pieces: list[_Piece] = []
+        for index in buffer.span(offset, count):
+            shift, content, _ = buffer.values[index]
+            if content is None and step:
+                shift, content = -offset, _Spoiled(step, place, None)
+            pieces.append((buffer.starts[index + 1] - offset, shift + offset, content))
+        return pieces
+
+    def _write(
+        self, rank: int, place: Place, count: int, pieces: list[_Piece], step: StepIndex
+    ) -> None:
+        name, offset = self.layout.resolve(rank, place)
+        buffer = self.buffers[rank][name]
+        span = buffer.span(offset, count)
+        stops, values = [], []
+        for stop, shift, content in pieces:
+            stops.append(offset + stop)
+            values.append((shift - offset, content, step))
+        buffer.starts[span.start + 1 : span.stop + 1] = stops
+        buffer.values[span.start : span.stop] = values
 
     def likely_root(self) -> int:
         """The root for which the run is right, if there is one."""
-        program = self.program
-        if program.collective not in ROOTED:
+        if self.program.collective not in ROOTED:
             return 0
-        if program.collective in ("broadcast", "scatter"):
-            first = self.value(self.layout.cell(0, Place("o", 0)))
-            return first.ranks.bit_length() - 1 if isinstance(first, Sum) else 0
-        return min(range(program.ranks), key=lambda root: sum(1 for _ in self._wrong_outputs(root)))
+        if self.program.collective in ("broadcast", "scatter"):
+            [(_, _, first)] = self._read(0, Place("o", 0), 1, None)
+            return first.bit_length() - 1 if isinstance(first, int) else 0
+        return min(
+            range(self.program.ranks),
+            key=lambda root: sum(len(offsets) for _, offsets, _, _ in self._wrong_outputs(root)),
+        )
 
-    def _wrong_outputs(self, root: int) -> Iterator[tuple[int, int, Sum | _Spoiled | None, Sum]]:
+    def _wrong_outputs(self, root: int) -> Iterator[tuple[int, range, tuple[int, _Content], Sum]]:
+        """A rank, offsets in its output, and what the first of them holds and should hold."""
         program = self.program
         goal = Goal(program.collective, program.ranks, program.chunks, root)
         for rank in [root] if program.collective in ("reduce", "gather") else range(program.ranks):
             self.budget.poll()
-            for offset, required in enumerate(map(Sum, *goal.required(rank))):
-                held = self.value(self.layout.cell(rank, Place("o", offset)))
-                if not isinstance(held, Sum) or held != required:
-                    yield rank, offset, held, required
+            offset = 0
+            for length, (chunk, ranks) in goal.required_runs(rank):
+                start = 0
+                for stop, shift, content in self._read(rank, Place("o", offset), length, None):
+                    if shift != chunk or content != ranks:
+                        offsets = range(offset + start, offset + stop)
+                        yield rank, offsets, (shift + start, content), Sum(chunk + start, ranks)
+                    start = stop
+                offset += length
 
     def wrong_output(self, root: int) -> ScheduleFault | None:
-        for rank, offset, held, required in self._wrong_outputs(root):
-            output = f"o[{offset}] of rank {rank}"
-            if isinstance(held, _Spoiled):
-                return self._spoiled_fault(held, output)
-            kind, words = bad_ending(held, required)
-            place = Place("o", offset)
-            time = self.written_at.get(self.layout.cell(rank, place))
-            if time is not None:
-                return self._fault(kind, time, f"last writes {output}, which {words}", place)
+        for rank, offsets, (chunk, content), required in self._wrong_outputs(root):
+            place = Place("o", offsets.start)
+            output = f"o[{place.offset}] of rank {rank}"
+            if isinstance(content, _Spoiled):
+                return self._spoiled_fault(content, chunk, output)
+            kind, words = bad_ending(None if content is None else Sum(chunk, content), required)
+            name, offset = self.layout.resolve(rank, place)
+            buffer = self.buffers[rank][name]
+            _, _, writer = buffer.values[buffer.span(offset, 1).start]
+            if writer is not None:
+                return self._fault(kind, writer, f"last writes {output}, which {words}", place)
             fault = ScheduleFault(kind, f"{output} {words}", self.program.ranks, rank=rank)
-            return replace(fault, buffer="o", chunk=offset)
+            return replace(fault, buffer="o", chunk=place.offset)
         return None
 
-    def _spoiled_fault(self, value: _Spoiled, output: str) -> ScheduleFault:
-        place = Place(value.start.buffer, value.start.offset + self.moves[value.time].chunk)
+    def _spoiled_fault(self, value: _Spoiled, chunk: int, output: str) -> ScheduleFault:
+        place = Place(value.start.buffer, value.start.offset + chunk)
         if value.operands is None:
             kind, words = "undefined", "reads {}[{}], which is undefined".format(*place)
         else:
-            kind, words = bad_addition(*value.operands)
-        return self._fault(kind, value.time, f"{words}; this reaches {output}", place)
+            kind, words = bad_addition(*(Sum(at + chunk, ranks) for at, ranks in value.operands))
+        return self._fault(kind, value.step, f"{words}; this reaches {output}", place)
 
-    def _fault(self, kind: str, time: int, words: str, place: Place) -> ScheduleFault:
-        move = self.moves[time]
-        block = self.program.blocks[move.block]
-        return self.program.fault(kind, block, move.position, words, place)
+    def _fault(self, kind: str, step: StepIndex, words: str, place: Place) -> ScheduleFault:
+        return self.program.fault(kind, self.program.blocks[step[0]], step[1], words, place)
 
 
-def _added(left: Sum | _Spoiled, right: Sum | _Spoiled, time: int, place: Place) -> Sum | _Spoiled:
-    if isinstance(left, _Spoiled):
-        return left
-    if isinstance(right, _Spoiled):
-        return right
-    if left.chunk != right.chunk or left.ranks & right.ranks:
-        return _Spoiled(time, place, (left, right))
-    return Sum(left.chunk, left.ranks | right.ranks)
+def _added(left: list[_Piece], right: list[_Piece], step: StepIndex, place: Place) -> list[_Piece]:
+    """The sum of two ranges of one length, cut wherever either is."""
+    total: list[_Piece] = []
+    on_left = on_right = 0
+    while on_left < len(left):
+        left_stop, shift, content = left[on_left]
+        right_stop, other_shift, other = right[on_right]
+        if isinstance(content, int):
+            if not isinstance(other, int):
+                shift, content = other_shift, other
+            elif shift != other_shift or content & other:
+                operands = Sum(shift, content), Sum(other_shift, other)
+                shift, content = 0, _Spoiled(step, place, operands)
+            else:
+                content |= other
+        total.append((min(left_stop, right_stop), shift, content))
+        on_left += left_stop <= right_stop
+        on_right += right_stop <= left_stop
+    return total

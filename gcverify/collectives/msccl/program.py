@@ -1,5 +1,6 @@
 """An MSCCL file as data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,8 +27,20 @@ EFFECTS = {
     "re": Effect(reads_source=True, reads_target=True, writes=True, adds=True),
     "nop": Effect(),
 }
-# How many transfers fit in a connection.
-ROOM = {"Simple": 2, "LL": 8, "LL128": 8}
+
+
+class Protocol(NamedTuple):
+    room: int  # How many transfers fit in a connection.
+    transfer_bytes: int  # With RCCL's default buffers, which are the smallest.
+
+
+PROTOCOLS = {
+    "Simple": Protocol(2, 2 << 20),
+    "LL": Protocol(8, 16 << 10),
+    "LL128": Protocol(8, 49 << 10),
+}
+# For these, nchunksperloop and the byte limits count one rank's block, not the whole vector.
+COUNTED_PER_RANK = ("gather", "scatter")
 
 
 class Place(NamedTuple):
@@ -44,7 +57,7 @@ class Step(NamedTuple):
     chunks: int
     wait: tuple[int, int] | None
     announces: bool
-    line: int
+    effect: Effect
 
 
 @dataclass(frozen=True)
@@ -55,9 +68,10 @@ class Block:
     receive: int | None
     channel: int
     steps: tuple[Step, ...]
+    lines: Sequence[int]
 
     def name_step(self, position: int) -> str:
-        line = self.steps[position].line
+        line = self.lines[position]
         return f"rank {self.rank}, block {self.id}, step {position} (line {line})"
 
 
@@ -65,8 +79,25 @@ class Block:
 class MscclProgram:
     """An MSCCL file, as `read_schedule` returns it and `check_schedule` takes it.
 
-    `modes` holds "in-place", "out-of-place" or both. A `root` of None is inferred by the check.
-    The blocks are internal.
+    Attributes:
+        name: The file's own label, or else the name of the file.
+        collective: What the program is meant to compute.
+        ranks: The number of ranks.
+        chunks: The number of equal chunks in the whole vector.
+        root: The root of a rooted collective. If it is None, the check infers it.
+        protocol: "Simple", "LL" or "LL128".
+        modes: "in-place", "out-of-place" or both. The program must be right in each.
+        scratch: The length of each rank's scratch buffer.
+        blocks: The thread blocks, whose form is internal.
+        warnings: What some runtime would refuse or ignore in the file.
+        channels: The number of channels that are connected, if the file states it.
+        min_bytes: The smallest whole vector for which a runtime chooses the file.
+        max_bytes: The largest such vector, or None if there is no limit.
+
+    >>> from gcverify import read_schedule
+    >>> program = read_schedule("examples/collectives/ring-allreduce-3.xml")
+    >>> program.collective, program.ranks, program.modes
+    ('allreduce', 3, ('in-place',))
     """
 
     name: str
@@ -79,6 +110,9 @@ class MscclProgram:
     scratch: tuple[int, ...] = field(repr=False)
     blocks: tuple[Block, ...] = field(repr=False)
     warnings: tuple[str, ...] = ()
+    channels: int | None = None
+    min_bytes: int = 0
+    max_bytes: int | None = None
 
     def length(self, rank: int, buffer: str) -> int:
         if buffer == "s":

@@ -1,116 +1,129 @@
 """Finds two accesses to one chunk, one of them a write, that nothing orders.
 
-Moves are ordered within a block, from an announcement to its waiter, and from the sending of a
-chunk to its receipt. Vector clocks track that order along one valid run.
+Steps are ordered within a block, from an announcement to its waiter, and from a send to its
+receive. The last link is weaker than the others: chunk k is sent before chunk k is received, but
+later chunks may not be. Vector clocks track this order along one valid run. Step t of a block has
+the tick 2t + 1 while its chunks are under way, and 2t + 2 once it has ended.
 """
 
-from collections import Counter, deque
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gcverify.collectives.faults import ScheduleFault
+from gcverify.collectives.msccl.buffers import Layout, Ranges
 from gcverify.collectives.msccl.loading import Loaded, StepIndex
-from gcverify.collectives.msccl.memory import Cell, Layout
-from gcverify.collectives.msccl.ordering import Move
-from gcverify.collectives.msccl.program import EFFECTS, Place
+from gcverify.collectives.msccl.ordering import Run
+from gcverify.collectives.msccl.program import Place, Step
 from gcverify.core.budget import Budget
 
-
-class _Event(NamedTuple):
-    block: int
-    tick: int
-    position: int
+_Access = tuple[int, int, int, str]  # The block, the position, the first offset and the verb.
+_Reads = tuple[_Access, "_Reads"] | None  # A linked list, which two ranges can share.
+_History = tuple[_Access | None, _Reads]  # The last write, and the reads since.
+_Signal = tuple[int, int, NDArray[Any]]  # A block, its tick, and what it has seen.
 
 
 class _Clocks:
-    """`seen[a][b]` is the last tick of another block b known to precede block a's next move.
+    """`seen[a][b]` is the last tick of another block b known to precede block a's present step.
 
     An array is never changed once it is stored, so messages can share it.
     """
 
-    def __init__(self, loaded: Loaded, moves: list[Move]) -> None:
+    def __init__(self, loaded: Loaded) -> None:
         self.loaded = loaded
         count = len(loaded.steps)
-        longest = max(Counter(move.block for move in moves).values(), default=0)
-        self.nothing = np.zeros(count, np.min_scalar_type(longest))
+        self.nothing = np.zeros(count, np.min_scalar_type(2 * max(map(len, loaded.steps))))
         self.seen = [self.nothing] * count
-        self.ticks = [0] * count
-        self.queues: list[deque[tuple[_Event, NDArray[Any]]]] = [deque() for _ in range(count)]
+        self.queues: list[deque[_Signal]] = [deque() for _ in range(count)]
         self.waiters = Counter(loaded.releaser.values())
-        self.announced: dict[StepIndex, tuple[_Event, NDArray[Any]]] = {}
+        self.announced: dict[StepIndex, _Signal] = {}
 
-    def begin(self, move: Move) -> _Event:
-        block, position, chunk = move
-        step = self.loaded.steps[block][position]
-        if step.wait is not None and chunk == 0:
+    def begin(self, block: int, position: int, step: Step) -> None:
+        if step.wait is not None:
             releaser = self.loaded.releaser[block, position]
             self._learn(block, *self.announced[releaser])
             self.waiters[releaser] -= 1
             if not self.waiters[releaser]:
                 del self.announced[releaser]
-        if step.chunks and EFFECTS[step.type].receives:
+        if step.chunks and step.effect.receives:
             self._learn(block, *self.queues[self.loaded.sender[block]].popleft())
-        self.ticks[block] += 1
-        return _Event(block, self.ticks[block], position)
 
-    def end(self, move: Move, event: _Event) -> None:
-        block, position, chunk = move
-        steps = self.loaded.steps[block]
-        step = steps[position]
-        if step.chunks and EFFECTS[step.type].sends:
-            self.queues[block].append((event, self.seen[block]))
-        if chunk + 1 >= step.chunks:
-            if (block, position) in self.waiters:
-                self.announced[block, position] = event, self.seen[block]
-            if position + 1 == len(steps):
-                self.seen[block] = self.nothing  # Frees the array.
+    def end(self, block: int, position: int, step: Step) -> None:
+        ended, is_long = 2 * position + 2, step.chunks > 1
+        if step.chunks and step.effect.sends:
+            self.queues[block].append((block, ended - is_long, self.seen[block]))
+        if is_long and step.effect.receives:  # The steps that fed this one have ended too.
+            self.seen[block] = self.seen[block] + (self.seen[block] & 1)
+        if step.announces and (block, position) in self.waiters:
+            self.announced[block, position] = block, ended, self.seen[block]
+        if position + 1 == len(self.loaded.steps[block]):
+            self.seen[block] = self.nothing  # Frees the array.
 
-    def precedes(self, earlier: _Event, block: int) -> bool:
-        return earlier.block == block or bool(self.seen[block][earlier.block] >= earlier.tick)
+    def precedes(self, earlier: _Access, block: int, offset: int) -> bool:
+        """Whether `earlier` is done with each chunk before a range from `offset` reaches it."""
+        rival, position, rival_offset, _ = earlier
+        needed = 2 * position + (1 if rival_offset >= offset else 2)
+        return rival == block or bool(self.seen[block].item(rival) >= needed)
 
-    def _learn(self, block: int, event: _Event, seen: NDArray[Any]) -> None:
+    def _learn(self, block: int, other: int, tick: int, seen: NDArray[Any]) -> None:
         merged = np.maximum(self.seen[block], seen)
-        if merged.item(event.block) < event.tick:
-            merged[event.block] = event.tick
+        if merged.item(other) < tick:
+            merged[other] = tick
         self.seen[block] = merged
 
 
-def find_race(
-    loaded: Loaded, layout: Layout, moves: list[Move], budget: Budget
-) -> ScheduleFault | None:
-    program, clocks = loaded.program, _Clocks(loaded, moves)
-    last_write: dict[Cell, _Event] = {}
-    reads_since: dict[Cell, dict[int, _Event]] = {}
-    for time, move in enumerate(moves):
-        if not time % 1024:
-            budget.poll(time / len(moves))
-        block, step = program.blocks[move.block], loaded.steps[move.block][move.position]
-        event = clocks.begin(move)
-        if move.chunk == 0 and step.source and step.target:
-            source, target = (layout.cell(block.rank, at) for at in (step.source, step.target))
-            if source[1] == target[1] and 0 < abs(source[2] - target[2]) < step.chunks:
-                words = "reads and writes ranges that partly overlap, so its own threads race"
-                return program.fault("race", block, move.position, words, step.target)
+def find_race(run: Run, layout: Layout, budget: Budget) -> ScheduleFault | None:
+    program = run.loaded.program
+    fault = _race_within_a_step(run.loaded, layout)
+    if fault or len({block.rank for block in program.blocks}) == len(program.blocks):
+        return fault  # A race between blocks needs two on one rank.
+    clocks = _Clocks(run.loaded)
+    histories: dict[tuple[int, str], Ranges[_History]] = defaultdict(lambda: Ranges((None, None)))
+    for index, position, step in run.steps(budget):
+        block = program.blocks[index]
+        clocks.begin(index, position, step)
         for place, verb in ((step.source, "reads"), (step.target, "writes")):
             if place is None or not step.chunks:
                 continue
-            cell = layout.cell(block.rank, place, move.chunk)
-            rivals = [(last_write[cell], "writes")] if cell in last_write else []
-            if verb == "reads":
-                reads_since.setdefault(cell, {})[move.block] = event
-            else:
-                rivals += [(read, "reads") for read in reads_since.pop(cell, {}).values()]
-                last_write[cell] = event
-            for rival, rival_verb in rivals:
-                if not clocks.precedes(rival, move.block):
-                    at = Place(place.buffer, place.offset + move.chunk)
-                    other = program.blocks[rival.block].name_step(rival.position)
-                    words = (
-                        f"{verb} {at.buffer}[{at.offset}] and {other} {rival_verb} it, "
-                        "in no fixed order"
-                    )
-                    return program.fault("race", block, move.position, words, at)
-        clocks.end(move, event)
+            name, offset = layout.resolve(block.rank, place)
+            history, access = histories[block.rank, name], (index, position, offset, verb)
+            for part in history.span(offset, step.chunks):
+                write, reads = history.values[part]
+                if verb == "reads":
+                    history.values[part], reads = (write, (access, reads)), None
+                else:
+                    history.values[part] = access, None
+                for rival in _listed(write, reads):
+                    if not clocks.precedes(rival, index, offset):
+                        at = Place(place.buffer, place.offset + history.starts[part] - offset)
+                        other = program.blocks[rival[0]].name_step(rival[1])
+                        words = (
+                            f"{verb} {at.buffer}[{at.offset}] and {other} {rival[3]} it, "
+                            "in no fixed order"
+                        )
+                        return program.fault("race", block, position, words, at)
+        clocks.end(index, position, step)
+    return None
+
+
+def _listed(write: _Access | None, reads: _Reads) -> Iterator[_Access]:
+    if write is not None:
+        yield write
+    while reads is not None:
+        read, reads = reads
+        yield read
+
+
+def _race_within_a_step(loaded: Loaded, layout: Layout) -> ScheduleFault | None:
+    for block, steps in zip(loaded.program.blocks, loaded.steps, strict=True):
+        for position, step in enumerate(steps):
+            if step.chunks > 1 and step.source and step.target:
+                source, read_at = layout.resolve(block.rank, step.source)
+                target, written_at = layout.resolve(block.rank, step.target)
+                if source == target and 0 < abs(read_at - written_at) < step.chunks:
+                    words = "reads and writes ranges that partly overlap, so its own threads race"
+                    return loaded.program.fault("race", block, position, words, step.target)
     return None

@@ -1,15 +1,26 @@
 """MSCCL XML. What cannot be understood is refused here; what is wrong is left to the check."""
 
 import re
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from operator import itemgetter
 from xml.parsers import expat
 
 from gcverify.collectives.goals import COLLECTIVES, MAX_RANKS, Goal, find_collective
-from gcverify.collectives.msccl.program import EFFECTS, ROOM, Block, MscclProgram, Place, Step
+from gcverify.collectives.msccl.program import (
+    COUNTED_PER_RANK,
+    EFFECTS,
+    PROTOCOLS,
+    Block,
+    MscclProgram,
+    Place,
+    Step,
+)
 from gcverify.collectives.schedule import MAX_CELLS, MAX_NAME
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted, require_integer
+from gcverify.formats.collectives.rccl_syntax import syntax_warnings
 
 MAX_BLOCKS = 16_384
 MAX_MOVES = 1 << 22
@@ -19,11 +30,18 @@ _NESTING = ["algo", "gpu", "tb", "step"]
 _BUFFERS = ("i", "o", "s")
 _LARGEST = 2**31 - 1
 # A leading zero is refused, since C code may read it as octal.
-_INTEGER = re.compile(r"\s*[+-]?(?:0|[1-9][0-9]{0,17})\s*")
+_INTEGER = re.compile(r"\s*[+-]?(?:0|[1-9][0-9]{0,19})\s*")
 _LARGEST_COUNT_LOADED = 71
 _MAX_STEPS_LOADED = 64
 _MAX_BLOCKS_LOADED = 64
 _MAX_PEERS_LOADED = 32
+_MAX_CHANNELS_LOADED = 128
+_LARGEST_OFFSET_LOADED = 2**15 - 1
+_DEFAULT_MAX_BYTES = 1 << 27  # In the original runtime, the only one that loads a file without.
+_REQUIRED_BY_RCCL = ("coll", "inplace", "outofplace", "nchannels", "minBytes", "maxBytes")
+_STEP_TEXT = itemgetter(
+    "type", "srcbuf", "srcoff", "dstbuf", "dstoff", "cnt", "depid", "deps", "hasdep"
+)
 
 
 def parse_msccl(
@@ -58,7 +76,10 @@ def parse_msccl(
         reader.modes,
         tuple(reader.scratch[rank] for rank in range(reader.goal.ranks)),
         tuple(sorted(reader.blocks, key=lambda block: (block.rank, block.id))),
-        tuple(reader.warnings.values()),
+        (*syntax_warnings(content), *reader.warnings.values()),
+        reader.channels,
+        reader.min_bytes,
+        reader.max_bytes,
     )
 
 
@@ -73,6 +94,8 @@ class _Reader:
         self.path: list[str] = []
         self.attributes: dict[str, str] = {}
         self.integers: dict[str | None, int] = {}  # A large file repeats a few numbers.
+        # It repeats steps too. Each is validated once for each kind of block that it stands in.
+        self.steps_by_setting: dict[object, dict[object, Step]] = defaultdict(dict)
         self.scratch: dict[int, int] = {}
         self.blocks: list[Block] = []
         self.warnings: dict[str, str] = {}
@@ -82,14 +105,15 @@ class _Reader:
         raise InputError("a DOCTYPE is not allowed, since its entities can expand without limit")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.budget.poll()
         self.line, self.attributes = self.parser.CurrentLineNumber, attributes
         self.path.append(tag)
+        if self.path == _NESTING:
+            self._add_step()
+            return
+        self.budget.poll()
         if len(self.path) > MAX_NESTING:
             raise InputError(f"the XML is nested more than {MAX_NESTING} deep")
-        if self.path == _NESTING:
-            self._step()
-        elif self.path == _NESTING[: len(self.path)]:
+        if self.path == _NESTING[: len(self.path)]:
             (self._algo, self._gpu, self._block)[len(self.path) - 1]()
         elif len(self.path) == 1:
             raise InputError(f"an MSCCL file starts with <algo>, not {quoted(tag)}")
@@ -101,8 +125,10 @@ class _Reader:
             self._warn("an unknown or misplaced element is skipped, as it is by the runtimes")
 
     def _end(self, tag: str) -> None:
-        if self.path == _NESTING[:3]:
-            self.blocks.append(Block(self.rank, *self.block_header, tuple(self.steps)))
+        if tag == "step":
+            pass
+        elif self.path == _NESTING[:3]:
+            self.blocks.append(Block(self.rank, *self.block_header, tuple(self.steps), self.lines))
         elif self.path == _NESTING[:2]:
             self._end_gpu()
         elif len(self.path) == 1 and len(self.scratch) < self.goal.ranks:
@@ -115,7 +141,6 @@ class _Reader:
         name = self.attributes.get("name", "")[:MAX_NAME]
         self.name = "".join(letter if letter.isprintable() else "?" for letter in name)
         ranks = self._integer("ngpus", 1, MAX_RANKS)
-        chunks = self._integer("nchunksperloop", 1, MAX_CELLS // ranks)
         stated = self.attributes.get("coll")
         collective = self.collective or find_collective(stated or "")
         if collective is None:
@@ -124,9 +149,23 @@ class _Reader:
         spelling = collective.replace("-", "")
         if not self.collective and stated not in (spelling, "reduce_scatter"):
             self._warn(f"no runtime loads coll={quoted(stated)}; they spell it {spelling}")
-        self.goal = Goal(collective, ranks, chunks, 0)
-        self.protocol = self._choice("proto", ROOM)
+        if stated == "reduce_scatter":
+            self._warn("Azure and RCCL refuse this coll; they spell it reducescatter")
+        if missing := [name for name in _REQUIRED_BY_RCCL if name not in self.attributes]:
+            self._warn(f"RCCL refuses an <algo> without {', '.join(missing)}")
+        blocks = ranks if collective in COUNTED_PER_RANK else 1
+        chunks = self._integer("nchunksperloop", 1, max(1, MAX_CELLS // (ranks * blocks)))
+        self.goal = Goal(collective, ranks, blocks * chunks, 0)
+        self.protocol = self._choice("proto", PROTOCOLS)
         self.modes = self._modes()
+        self.channels = self._integer("nchannels", 0) if "nchannels" in self.attributes else None
+        self.min_bytes = blocks * self._bytes("minBytes", 0)
+        self.max_bytes = blocks * self._bytes("maxBytes", _DEFAULT_MAX_BYTES) or None
+        if self.max_bytes is not None and self.min_bytes > self.max_bytes:
+            self._warn("minBytes is above maxBytes, so no runtime ever chooses the file")
+
+    def _bytes(self, name: str, default: int) -> int:
+        return self._integer(name, 0, 2**64) if name in self.attributes else default
 
     def _modes(self) -> tuple[str, ...]:
         if self.in_place is not None:
@@ -161,9 +200,9 @@ class _Reader:
             if block.id >= count:
                 self.line = self.block_lines[block.id]
                 raise InputError(f"the ids of the blocks of rank {self.rank} have a gap")
-            for step in block.steps:
+            for step, line in zip(block.steps, block.lines, strict=True):
                 if step.wait and step.wait[0] >= count:
-                    self.line = step.line
+                    self.line = line
                     raise InputError(f"depid is {step.wait[0]}, but the rank has no such block")
 
     def _block(self) -> None:
@@ -174,8 +213,14 @@ class _Reader:
             raise InputError(f"a second <tb> of rank {self.rank} has the id {block_id}")
         self.block_lines[block_id] = self.line
         channel = self._integer("chan", 0)
-        self.block_header = block_id, self._peer("send"), self._peer("recv"), channel
+        if channel >= _MAX_CHANNELS_LOADED:
+            self._warn(f"RCCL has only {_MAX_CHANNELS_LOADED} channels, and refuses a higher chan")
+        send, receive = self._peer("send"), self._peer("recv")
+        self.block_header = block_id, send, receive, channel
         self.steps: list[Step] = []
+        self.lines = array("L")
+        setting = send is None, receive is None, self.declared["i"], self.declared["o"]
+        self.known_steps = self.steps_by_setting[setting]
 
     def _peer(self, name: str) -> int | None:
         peer = self._integer(name, -1, self.goal.ranks - 1)
@@ -183,7 +228,25 @@ class _Reader:
             raise InputError(f"{name} names the block's own rank, {peer}")
         return None if peer < 0 else peer
 
-    def _step(self) -> None:
+    def _add_step(self) -> None:
+        try:
+            step = self.known_steps[_STEP_TEXT(self.attributes)]
+        except KeyError:
+            step = self._step()
+            self.known_steps[_STEP_TEXT(self.attributes)] = step
+        self.moves += step.chunks or 1
+        if self.moves > MAX_MOVES:
+            raise InputError(f"the steps move more than the limit of {MAX_MOVES:,} chunks")
+        position = len(self.steps)
+        if self._integer("s", 0) != position:
+            self._warn("s is not the step's position; steps run, and are named here, by position")
+        if position % _MAX_STEPS_LOADED == 0 < position:
+            self._warn("a block has over 64 steps; Azure and RCCL load 64, and the original 256")
+            self.budget.poll()
+        self.steps.append(step)
+        self.lines.append(self.line)
+
+    def _step(self) -> Step:
         kind = self._choice("type", EFFECTS)
         effect, (_, send, receive, _) = EFFECTS[kind], self.block_header
         if effect.sends and send is None:
@@ -192,30 +255,26 @@ class _Reader:
             raise InputError(f"a step of type {kind} receives, but its block has recv=-1")
         count = self._integer("cnt", -_LARGEST if kind == "nop" else 0)
         count = 0 if kind == "nop" else count
-        self.moves += max(count, 1)
-        if self.moves > MAX_MOVES:
-            raise InputError(f"the steps move more than the limit of {MAX_MOVES:,} chunks")
         awaited = self._integer("depid", -1)
         awaited_step = self._integer("deps", -_LARGEST if awaited < 0 else 0)
         wait = None if awaited < 0 else (awaited, awaited_step)
         source, target = self._place("src", effect.reads_source), self._place("dst", effect.writes)
         announces = bool(self._integer("hasdep", 0, 1))
-        if self._integer("s", 0) != len(self.steps):
-            self._warn("s is not the step's position; steps run, and are named here, by position")
         if count > _LARGEST_COUNT_LOADED:
             self._warn(f"no runtime loads a cnt above {_LARGEST_COUNT_LOADED}")
-        if len(self.steps) == _MAX_STEPS_LOADED:
-            self._warn("a block has over 64 steps; Azure and RCCL load 64, and the original 256")
-        self.steps.append(Step(kind, source, target, count, wait, announces, self.line))
+        return Step(kind, source, target, count, wait, announces, effect)
 
     def _place(self, side: str, used: bool) -> Place | None:
         offset = self._integer(f"{side}off", -_LARGEST)
         if not used:
-            self._text(f"{side}buf")
+            if self._text(f"{side}buf") not in _BUFFERS:
+                self._warn(f"RCCL refuses a {side}buf other than i, o or s, even an unused one")
             return None
         buffer = self._choice(f"{side}buf", _BUFFERS)
         if buffer != "s" and offset >= self.declared[buffer]:
             self._warn(f"a step goes past the declared {buffer}_chunks, which a loader may refuse")
+        if offset > _LARGEST_OFFSET_LOADED:
+            self._warn(f"an offset above {_LARGEST_OFFSET_LOADED:,} overflows RCCL's 16 bits")
         return Place(buffer, offset)
 
     def _text(self, name: str) -> str:

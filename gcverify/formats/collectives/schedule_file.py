@@ -41,7 +41,19 @@ def read_schedule(
 ) -> Schedule | MscclProgram:
     """Read a JSON schedule or an MSCCL XML file, or standard input for "-".
 
-    `root`, `collective` and, for MSCCL only, `in_place` take the place of what the file says.
+    Args:
+        path: The file.
+        root: The root, in place of what the file says or implies.
+        collective: The collective, in place of what the file says.
+        in_place: For MSCCL only, the one mode to check, in place of those that the file allows.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: A function that receives a `Progress` now and then.
+
+    Returns:
+        What `check_schedule` and `rank_collective` take. It is well formed, but not yet checked.
+
+    >>> read_schedule("examples/collectives/chain-reduce.json")
+    <Schedule 'chain-reduce': reduce, p = 3>
     """
     budget = Budget(time_limit, progress)
     budget.stage = "reading the schedule"
@@ -57,6 +69,11 @@ def read_schedule(
         document = parse_json(content)
         if not isinstance(document, dict):
             raise InputError(f"a schedule is a JSON object, not {quoted(document)}")
+        if "gpus" in document and "rounds" not in document:
+            raise InputError(
+                "this is an MSCCL++ execution plan, which is another format; gcverify reads "
+                "MSCCL XML and its own JSON schedules"
+            )
         require_format(document, KIND, VERSION)
         require_keys(document, _REQUIRED_KEYS, _OTHER_KEYS)
         rounds = document["rounds"]
@@ -80,7 +97,19 @@ def write_schedule(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> None:
-    """Write `schedule` as JSON, a message a line. The file is replaced whole or not at all."""
+    """Write a schedule as JSON, a message a line. The file is replaced whole or not at all.
+
+    Args:
+        schedule: A schedule in rounds. MSCCL programs cannot be written.
+        path: The file.
+        time_limit: Seconds after which `Undecided` is raised, with nothing written.
+        progress: A function that receives a `Progress` now and then.
+
+    >>> from gcverify import builtin_schedule
+    >>> write_schedule(builtin_schedule("mst-gather", 5), "mine.json")
+    >>> read_schedule("mine.json")
+    <Schedule 'mst-gather': gather, p = 5>
+    """
     if not isinstance(schedule, Schedule):
         raise InputError(f"only a Schedule can be written, not {quoted(schedule)}")
     budget = Budget(time_limit, progress)
