@@ -1,1 +1,1 @@
-"""The best seeds known, and the codes made from them."""
+"""The best seeds and task orders known, each stored once, and the codes made from them."""

@@ -1,20 +1,35 @@
-"""The stored seeds. Each is a gradient-code file with an "atlas" key beside its rows."""
+"""`atlas_entry`: the best seed known for a size."""
 
-import json
-import math
 from dataclasses import dataclass
 from fractions import Fraction
-from importlib import resources
 
-from gcverify.codes.code import GradientCode
+from gcverify.atlas.records import SEEDS, atlas_record, seed_file_name
+from gcverify.codes.code import GradientCode, with_precision
 from gcverify.core.errors import require_integer
+from gcverify.search.engines import FoundBy
 
 LARGEST_SEED = 24
 
 
 @dataclass(frozen=True, kw_only=True)
 class AtlasEntry:
-    """The best (a, b) seed known by expected replies. The fields are those of a `SeedResult`."""
+    """The (a, b) seed with the fewest expected replies that is known, and what is proved about it.
+
+    Attributes:
+        code: The seed: an a × a code of load b that tolerates b − 1 stragglers.
+        status: "optimal" if it meets the lower bound, and so is proved best. Else "best-found".
+        exact: Its expected number of replies until it decodes.
+        lower_bound: No seed of this size, over any field, needs fewer.
+        bound_source: "formula" for a theorem, or "matroid-search" for an exhaustive search.
+        bound_confirmed: Whether CP-SAT repeated that search's proof, on the same list of supports.
+        recipe: The run of `searches/atlas.toml` that found the seed.
+        bound_recipe: The run that proved the bound.
+        engine: What found the seed, such as "annealing" or "construction".
+
+    >>> entry = atlas_entry(5, 2)
+    >>> entry.exact, entry.lower_bound, entry.code.load
+    (Fraction(17, 5), 3.4, 2)
+    """
 
     code: GradientCode
     status: str
@@ -23,29 +38,36 @@ class AtlasEntry:
     bound_source: str
     bound_confirmed: bool
     recipe: str
-    """The run of `searches/atlas.toml` that found the seed."""
     bound_recipe: str
-
-
-def file_name(a: int, b: int, real: bool) -> str:
-    """A real seed has a file of its own only where the best one is complex."""
-    return f"{a}-{b}{'-real' if real else ''}.json"
+    engine: FoundBy | None = None
 
 
 def atlas_entry(a: int, b: int, *, real: bool = False) -> AtlasEntry | None:
-    """The entry for coprime b ≤ a ≤ 24, or None for any other cell.
+    """Look up the best (a, b) seed known. The atlas has every coprime pair with b ≤ a ≤ 24.
+
+    Args:
+        a: The number of workers, and of parts.
+        b: The load: how many parts a worker holds.
+        real: Give the best seed with real entries.
+
+    Returns:
+        The entry, or None if the atlas has no seed of this size.
 
     >>> entry = atlas_entry(7, 3)
     >>> entry.status, entry.exact
     ('optimal', Fraction(127, 35))
     """
     b = require_integer("b", b, 1, require_integer("a", a, 1, 10**9))
-    if a > LARGEST_SEED or math.gcd(a, b) > 1:
-        return None
-    folder = resources.files(__package__) / "seeds"
-    for file in (folder / file_name(a, b, real), folder / file_name(a, b, False)):
-        if file.is_file():
-            document = json.loads(file.read_bytes())
-            facts = {**document["atlas"], "exact": Fraction(document["atlas"]["exact"])}
-            return AtlasEntry(code=GradientCode(document["rows"], stragglers=b - 1), **facts)
+    for path in (SEEDS / seed_file_name(a, b, real), SEEDS / seed_file_name(a, b)):
+        if path.is_file():
+            record = atlas_record(path)
+            assert record.score.exact is not None
+            return AtlasEntry(
+                code=with_precision(record.scheme, None, b - 1),
+                status=record.status,
+                exact=record.score.exact,
+                recipe=record.recipe,
+                engine=record.engine,
+                **record.bound._asdict(),
+            )
     return None

@@ -1,9 +1,12 @@
 """Workers on an existing Dask cluster. Dask itself gives a lost worker's job to another."""
 
+import json
 import logging
 import threading
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from gcverify.campaigns.pools import Pending
 from gcverify.campaigns.worker import answer
@@ -16,7 +19,7 @@ _stopped_campaigns: set[str] = set()
 
 
 class ClusterPool:
-    def __init__(self, address: str, most_seconds: float) -> None:
+    def __init__(self, address: str, max_seconds: float) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -25,7 +28,7 @@ class ClusterPool:
             ) from None
         if not (isinstance(address, str) and address.strip()):
             raise InputError("the scheduler needs an address, such as tcp://127.0.0.1:8786")
-        seconds = min(_SECONDS_TO_CONNECT, max(most_seconds, 1.0))
+        seconds = min(_SECONDS_TO_CONNECT, max(max_seconds, 1.0))
         try:
             self._client = Client(address, timeout=seconds, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -35,8 +38,7 @@ class ClusterPool:
         self._name = uuid.uuid4().hex
         self._threads: int | None = 0
         self._closed = threading.Event()
-        # A scheduler that hangs never answers, so only other threads wait for it.
-        threading.Thread(target=self._count_threads, daemon=True).start()
+        _in_the_background(self._count_threads)
 
     def capacity(self) -> int:
         if self._client.status != "running" or self._threads is None:
@@ -44,15 +46,28 @@ class ClusterPool:
         return self._threads
 
     def submit(self, request: str) -> Pending:
-        pending: Pending = self._client.submit(search_job, request, self._name, pure=False)
+        # Dask sends an inner function whole. Any other it sends by name, and a worker that cannot
+        # import that name dies.
+        def search(request: str, campaign: str) -> str:
+            try:
+                from gcverify.campaigns.cluster import search_job
+            except ImportError as error:
+                from distributed import get_worker
+
+                worker = get_worker()
+                name = "" if worker.name == worker.address else f" {worker.name}"
+                fault = f"the Dask worker{name} at {worker.address} lacks gcverify ({error})"
+                return json.dumps({"error": f"{fault}: install it there", "unfit": True})
+            return search_job(request, campaign)
+
+        pending: Pending = self._client.submit(search, request, self._name, pure=False)
         return pending
 
-    def interrupt(self) -> None:
-        def tell_the_workers() -> None:
-            with suppress(Exception):  # Then the jobs end with the client, and give nothing.
-                self._client.run(stop_jobs, self._name, on_error="ignore")
+    def abandon(self, pending: Pending) -> None:
+        _in_the_background(partial(self._client.cancel, pending))
 
-        threading.Thread(target=tell_the_workers, daemon=True).start()
+    def interrupt(self) -> None:
+        _in_the_background(partial(self._client.run, stop_jobs, self._name, on_error="ignore"))
 
     def _count_threads(self) -> None:
         while not self._closed.is_set():
@@ -73,6 +88,16 @@ class ClusterPool:
                 self._client.close(timeout=_SECONDS_TO_CLOSE)
         finally:
             log.disabled = was_disabled
+
+
+def _in_the_background(call: Callable[[], object]) -> None:
+    """A scheduler that hangs never answers, so only other threads wait for it."""
+
+    def attempt() -> None:
+        with suppress(Exception):  # Whatever was to be stopped then ends with the client.
+            call()
+
+    threading.Thread(target=attempt, daemon=True).start()
 
 
 def stop_jobs(campaign: str) -> None:

@@ -7,7 +7,9 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 STOP = "stop"
 """In place of a request: the line that asks a local worker for its best so far."""
@@ -26,11 +28,21 @@ class Pool(Protocol):
 
     def submit(self, request: str) -> Pending: ...
 
+    def abandon(self, pending: Pending) -> None:
+        """Stop one job, and take no reply from it."""
+
     def interrupt(self) -> None:
         """Ask the running jobs to end with their best so far, without waiting for them."""
 
     def close(self) -> None:
         """Stop the running jobs, without waiting for them."""
+
+
+@dataclass
+class _Errand:
+    request: str
+    process: "subprocess.Popen[str] | None" = None
+    is_abandoned: bool = False
 
 
 class LocalPool:
@@ -45,6 +57,7 @@ class LocalPool:
         self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
         self._started: dict[subprocess.Popen[str], threading.Lock] = {}
         """Each with the lock on its standard input."""
+        self._errands: WeakKeyDictionary[Pending, _Errand] = WeakKeyDictionary()
         self._lock = threading.Lock()
         self._is_closed = False
 
@@ -52,7 +65,16 @@ class LocalPool:
         return self._size
 
     def submit(self, request: str) -> Pending:
-        return self._threads.submit(self._ask, request)
+        errand = _Errand(request)
+        pending = self._threads.submit(self._ask, errand)
+        self._errands[pending] = errand
+        return pending
+
+    def abandon(self, pending: Pending) -> None:
+        errand = self._errands[pending]
+        errand.is_abandoned = True
+        if errand.process is not None:
+            errand.process.kill()
 
     def interrupt(self) -> None:
         for process in list(self._started):
@@ -69,13 +91,17 @@ class LocalPool:
             with suppress(OSError), process:  # This closes its pipes and waits for it.
                 pass
 
-    def _ask(self, request: str) -> str:
+    def _ask(self, errand: _Errand) -> str:
         for attempt in range(_ATTEMPTS):
             try:
                 process = self._start() if attempt else self._idle.get_nowait()
             except queue.Empty:
                 process = self._start()
-            self._tell(process, request)
+            errand.process = process
+            if errand.is_abandoned:
+                self._idle.put(process)
+                break
+            self._tell(process, errand.request)
             assert process.stdout
             with suppress(OSError):
                 reply: str = process.stdout.readline()

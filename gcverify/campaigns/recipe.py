@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gcverify.atlas.cells import Cell
 from gcverify.atlas.entries import LARGEST_SEED
-from gcverify.campaigns.jobs import Cell, Job, OrderCase
+from gcverify.atlas.order_cases import OrderCase
+from gcverify.campaigns.jobs import Job
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Trace, require_workers, resolve_model
 from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
@@ -28,7 +30,10 @@ VERSION = 1
 MAX_RECIPE_BYTES = 1 << 20
 MAX_JOBS = 20_000
 MAX_WORK = 1e9
+# The default timeout. A unit of work is about a second, and a worker may first compile kernels.
+SECONDS_TO_START, SECONDS_PER_WORK = 600, 10
 _RUN_NAME = re.compile(r"[\w.-]{1,40}")
+_COMMON_KEYS = ("seed", "timeout")
 _SEED_KEYS = ("sizes", "cells", "cores", "real", "confirm")
 _ORDER_KEYS = ("workers", "load", "model")
 
@@ -37,11 +42,21 @@ _ORDER_KEYS = ("workers", "load", "model")
 class Recipe:
     runs: dict[str, list[Job]]
     results: Path
-    journal: Path | None
+    journal: Path
+    folder: Path
+    """The recipe's own, from which its paths start."""
+
+    def files(self) -> Iterator[Path]:
+        """All that a campaign may read or write."""
+        yield self.journal
+        for subject in {job.subject for jobs in self.runs.values() for job in jobs}:
+            yield from (self.results / subject.file_name(real) for real in (False, True))
+            if isinstance(subject, OrderCase):
+                yield self.folder / subject.model_name
 
 
-def read_recipe(path: FilePath) -> Recipe:
-    """Paths in the recipe start from its own folder."""
+def read_recipe(path: FilePath, results: FilePath | None = None) -> Recipe:
+    """A folder of `results` replaces the recipe's own, and its journal."""
     with naming(path):
         if path == STANDARD_INPUT:
             raise InputError("a recipe must be a file, since its results are kept beside it")
@@ -49,11 +64,14 @@ def read_recipe(path: FilePath) -> Recipe:
         require_format(document, KIND, VERSION)
         require_keys(document, ("version", "runs"), ("kind", "results", "journal"))
         folder = Path(path).parent
-        results = _path(document, "results", folder) or folder / f"{Path(path).stem}-results"
+        kept_in = _path(document, "results", folder) or folder / f"{Path(path).stem}-results"
         journal = _path(document, "journal", folder)
         if journal is not None and os.path.isdir(journal):
             raise InputError('"journal" must name a file, not a folder')
-        return Recipe(_runs(document["runs"], folder), results, journal)
+        if results is not None:
+            kept_in, journal = Path(results), None
+        runs = _runs(document["runs"], folder)
+        return Recipe(runs, kept_in, journal or kept_in / "journal.json", folder)
 
 
 def _parse_toml(content: bytes) -> dict[str, Any]:
@@ -114,14 +132,15 @@ def _jobs(
             raise InputError(
                 f'"{seed_keys[0]}" is for a run of seeds, and "{order_keys[0]}" for one of orders'
             )
-        require_keys(table, (*_ORDER_KEYS, "work"), ("target", "tasks", "seed"))
+        require_keys(table, (*_ORDER_KEYS, "work"), ("target", "tasks", *_COMMON_KEYS))
         subjects = list(itertools.islice(_order_cases(table, folder), MAX_JOBS + 1))
     else:
-        require_keys(table, ("work",), ("seed", *_SEED_KEYS, *_ORDER_KEYS))
+        require_keys(table, ("work",), (*_COMMON_KEYS, *_SEED_KEYS, *_ORDER_KEYS))
         subjects = _cells(table)
     real, confirm = _flag(table, "real"), _flag(table, "confirm")
     seeds = [require_integer('"seed"', each, 0, 2**64 - 1) for each in _choices(table, "seed", 0)]
-    budgets = list(map(_work, _choices(table, "work")))
+    budgets = [_amount("work", each) for each in _choices(table, "work")]
+    timeout = _amount("timeout", table["timeout"]) if "timeout" in table else None
     for work, seed in itertools.product(budgets, seeds):
         for subject in subjects:
             yield Job(
@@ -129,6 +148,7 @@ def _jobs(
                 run=name,
                 seed=seed,
                 work=work,
+                timeout=timeout or SECONDS_TO_START + SECONDS_PER_WORK * work,
                 real=real,
                 confirm=confirm,
                 only_if_complex=real and subject in searched_freely,
@@ -150,10 +170,10 @@ def _flag(table: dict[str, Any], key: str) -> bool:
     return value
 
 
-def _work(value: Any) -> float:
+def _amount(key: str, value: Any) -> float:
     if type(value) not in (int, float) or not 0 < value <= MAX_WORK:
         raise InputError(
-            f'"work" must be a number above 0 and up to {MAX_WORK:g}, not {quoted(value)}'
+            f'"{key}" must be a number above 0 and up to {MAX_WORK:g}, not {quoted(value)}'
         )
     return float(value)
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
-from gcverify.search.control import Status
+from gcverify.search.engines import FoundBy, Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +13,6 @@ class KeptFile:
     """The best seed or order for one problem, as verified by this campaign."""
 
     file: str
-    """Its name in the folder of results."""
     problem: str
     status: Status
     objective: float
@@ -22,24 +21,43 @@ class KeptFile:
     lower_bound: float
     run: str
     improved: bool
-    """Whether this call made the file, or bettered its scheme or its bound."""
+    engine: FoundBy | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class CampaignResult:
-    """How far a campaign has come. Each of its `jobs` is searched, skipped or remaining."""
+    """How far a campaign has come, and the best results in its folder.
+
+    Attributes:
+        status: "done" if no job remains, and otherwise "unfinished".
+        reason: Why it is unfinished.
+        folder: Where the results are.
+        jobs: The number of jobs. Each is searched, skipped or remaining.
+        searched: The jobs that this call finished.
+        skipped: The jobs that an earlier call finished, or that had nothing left to improve.
+        remaining: The jobs that run next time. Failed jobs are among them.
+        failures: A message for each job that failed.
+        results: One for each file. It has the `file`'s name, the `problem` in words, its `status`,
+            `objective`, `exact`, `error` and `lower_bound`, the `run` and the `engine` that found
+            it, and whether this call `improved` it.
+        warnings: A message for each stored bound that had to be lowered.
+
+    >>> import pathlib, tempfile
+    >>> from gcverify import run_campaign
+    >>> recipe = pathlib.Path(tempfile.mkdtemp(), "seeds.toml")
+    >>> _ = recipe.write_text("version = 1\\n[runs.small]\\nsizes = [3, 4]\\nwork = 1")
+    >>> result = run_campaign(recipe, time_limit=0)
+    >>> result.status, result.jobs, result.remaining
+    ('unfinished', 4, 4)
+    """
 
     status: Literal["done", "unfinished"]
     reason: str | None
-    """Why it is unfinished."""
     folder: Path
     jobs: int
     searched: int
     skipped: int
-    """Finished by an earlier call, or with nothing left to improve."""
     remaining: int
-    """These run next time. Failed jobs are among them."""
     failures: tuple[str, ...]
     results: tuple[KeptFile, ...]
-    """Each has the `file`, `problem`, `status`, `objective`, `exact`, `error` and `lower_bound`,
-    the `run` that found it, and whether it was `improved`."""
+    warnings: tuple[str, ...] = ()

@@ -4,20 +4,25 @@ import json
 import math
 import os
 import queue
+import signal
 import sys
 import threading
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from gcverify.campaigns.jobs import Cell, Job
-from gcverify.campaigns.order_store import OrderClaim, order_file_text
+from gcverify.atlas.cells import Cell
+from gcverify.atlas.order_cases import score_of
+from gcverify.atlas.records import Record, Score, StoredBound
+from gcverify.campaigns.jobs import Job
 from gcverify.campaigns.pools import STOP
-from gcverify.campaigns.seed_store import Bound, Seed, seed_file_text
-from gcverify.core.budget import Progress, ProgressCallback
-from gcverify.core.errors import InputError, Undecided, until_interrupted
+from gcverify.core.budget import Budget, Progress
+from gcverify.core.errors import InputError, Undecided
 from gcverify.delay.model import Trace
+from gcverify.formats.codes.record_file import record_text
+from gcverify.search.orders.result import OrderSearchResult
 from gcverify.search.orders.search import search_order
+from gcverify.search.seeds.result import SeedResult
 from gcverify.search.seeds.search import search_seed
 
 
@@ -43,50 +48,51 @@ def answer(request: str, is_stopped: Callable[[], bool] = lambda: False) -> str:
 
     Once `is_stopped`, the search ends with its best so far, and the reply is marked "partial".
     """
-    is_partial = False
 
     def stop_if_asked(_: Progress) -> None:
-        nonlocal is_partial
-        if not is_partial and is_stopped():
-            is_partial = True
-            raise KeyboardInterrupt
+        if is_stopped():
+            budget.end_in(0)
 
+    budget = Budget.unlimited(stop_if_asked)
     try:
-        reply = {"file": _search(**json.loads(request), progress=stop_if_asked)}
+        with budget.shared():
+            reply = {"file": record_text(_search(**json.loads(request)))}
     except (InputError, Undecided) as error:
         reply = {"error": str(error)}
-    except KeyboardInterrupt:
-        reply = {"error": "the search was stopped before it had a result"}
     except Exception as error:  # One job's crash must not end the others.
         reply = {"error": f"the search crashed with {error!r}"}
-    return json.dumps({**reply, "partial": is_partial})
+    return json.dumps({**reply, "partial": not budget.remaining})
 
 
-def _search(release: str, run: str, arguments: dict[str, Any], progress: ProgressCallback) -> str:
+def _search(release: str, run: str, arguments: dict[str, Any]) -> Record[Any]:
     if release != version("gcverify"):
         raise InputError(f"the worker has gcverify {version('gcverify')}, not {release}")
+    result: SeedResult | OrderSearchResult
+    scheme: Any
     if "a" in arguments:
-        found, _ = until_interrupted(search_seed, **arguments, progress=progress)
-        assert found.exact is not None
-        bound = Bound(found.lower_bound, found.bound_source, found.bound_confirmed, run)
-        return seed_file_text(Seed(found.code, found.exact, run), bound, found.status)
-    if not isinstance(arguments["model"], str):
-        # Choosing among jobs by held-out rounds would fit those too, so none are held out.
-        arguments |= {"model": Trace(arguments["model"]), "holdout": 0}
-    result, _ = until_interrupted(search_order, **arguments, progress=progress)
-    claim = OrderClaim(
+        result = search_seed(**arguments)
+        scheme, score = result.code, Score(result.objective, result.exact)
+    else:
+        if not isinstance(arguments["model"], str):
+            # Choosing among jobs by held-out rounds would fit those too, so none are held out.
+            arguments |= {"model": Trace(arguments["model"]), "holdout": 0}
+        result = search_order(**arguments)
+        scheme, score = result.order, score_of(result.delay)
+    lowest = result.lower_bound if result.lower_bound < math.inf else 0.0
+    return Record(
+        scheme=scheme,
+        score=score,
         status=result.status,
-        lower_bound=result.lower_bound if result.lower_bound < math.inf else 0.0,
-        bound_source=result.bound_source,
-        bound_confirmed=result.bound_confirmed,
-        bound_recipe=run,
         recipe=run,
+        engine=None,
+        bound=StoredBound(lowest, result.bound_source, result.bound_confirmed, run),
     )
-    return order_file_text(result.order, result.delay, claim, {})
 
 
 def serve() -> None:
     """Answer each line of standard input, and exit as soon as that closes, even in a search."""
+    # A batch scheduler signals every process of a job. The campaign then asks for the best so far.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
     stopped = threading.Event()
 

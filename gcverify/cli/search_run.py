@@ -29,6 +29,8 @@ def search_run(run: Run, recipe: str, runs: tuple[str, ...], **options: Any) -> 
     same command resumes it.
     """
     from gcverify.campaigns.campaign import run_campaign
+    from gcverify.campaigns.recipe import read_recipe
 
+    run.protect(read_recipe(recipe, options["results"]).files())
     result = run.call(run_campaign, recipe, runs=runs or None, **options)
     return describe(result, display_name(recipe))

@@ -6,10 +6,13 @@
 from dataclasses import astuple
 from functools import partial
 
-import gcverify as gc
-from gcverify.collectives.catalogue import ALGORITHMS
+from gcverify.collectives.catalogue import ALGORITHMS, builtin_schedule_names
+from gcverify.collectives.cost import CollectiveCost
+from gcverify.collectives.network import Network
+from gcverify.collectives.ranking import CollectiveRanking, Crossover, rank_collective
+from gcverify.render.plots.networks import plot_ranking
 from gcverify.reports.claims.collectives import POWERS_OF_TWO, RANKS, cost_claim
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import correct_schedule
 from gcverify.reports.pages import Page
 
 _TABULATED_RANKS = (16, 24)
@@ -33,8 +36,7 @@ _TEXTBOOK_COSTS_AT_POWERS_OF_TWO = {
 }
 
 
-def collectives_page(computer: Computer) -> Page:
-    computer.begin("deriving the costs of collectives")
+def collectives_page() -> Page:
     page = Page("collectives.md", "Collectives")
     page.paragraph(
         "In a round, each of p ranks sends at most one message and receives at most one. The round "
@@ -51,16 +53,16 @@ def collectives_page(computer: Computer) -> Page:
     )
     for collective in dict.fromkeys(algorithm.collective for algorithm in ALGORITHMS):
         page.heading(collective.capitalize())
-        _add_costs(page, collective, computer)
-        _add_crossovers(page, collective, computer)
-    _add_closed_forms(page, computer)
+        _add_costs(page, collective)
+        _add_crossovers(page, collective)
+    _add_closed_forms(page)
     return page
 
 
-def _add_costs(page: Page, collective: str, computer: Computer) -> None:
+def _add_costs(page: Page, collective: str) -> None:
     rows = []
-    for name in gc.builtin_schedule_names(collective):
-        results = [computer.schedule(name, ranks) for ranks in _TABULATED_RANKS]
+    for name in builtin_schedule_names(collective):
+        results = [correct_schedule(name, ranks) for ranks in _TABULATED_RANKS]
         costs = [term for result in results for term in _terms(result.cost)]
         bounds = [term for result in results for term in _terms(result.lower_bounds)]
         pairs = zip(costs, bounds, strict=True)
@@ -69,16 +71,14 @@ def _add_costs(page: Page, collective: str, computer: Computer) -> None:
     page.table(("schedule", *header), [*rows, ("*lower bound*", *bounds)])
 
 
-def _terms(cost: gc.CollectiveCost | None) -> tuple[object, ...]:
+def _terms(cost: CollectiveCost | None) -> tuple[object, ...]:
     assert cost is not None
     return astuple(cost)
 
 
-def _add_crossovers(page: Page, collective: str, computer: Computer) -> None:
-    network = gc.Network(*_NETWORK)
-    ranking = gc.rank_collective(
-        collective, _PLOTTED_RANKS, _MARKED_BYTES, network, **computer.limits()
-    )
+def _add_crossovers(page: Page, collective: str) -> None:
+    network = Network(*_NETWORK)
+    ranking = rank_collective(collective, _PLOTTED_RANKS, _MARKED_BYTES, network)
     setting = (
         f"With p = {ranking.ranks}, α = {network.alpha:g} s, β = {network.beta:g} s a byte and "
         f"γ = {network.gamma:g} s a byte"
@@ -93,10 +93,10 @@ def _add_crossovers(page: Page, collective: str, computer: Computer) -> None:
         ((f"{round(c.size):,}", f"`{_size(ranking, c)}`", c.below, c.above) for c in crossovers),
     )
     description = f"Time of {collective} against size"
-    page.plot(f"crossover-{collective}", description, partial(gc.plot_ranking, ranking))
+    page.plot(f"crossover-{collective}", description, partial(plot_ranking, ranking))
 
 
-def _size(ranking: gc.CollectiveRanking, crossover: gc.Crossover) -> str:
+def _size(ranking: CollectiveRanking, crossover: Crossover) -> str:
     """Written from the costs, because SymPy's way of printing it may change between releases."""
     costs = {option.name: option.cost for option in ranking.options}
     below, above = costs[crossover.below], costs[crossover.above]
@@ -105,14 +105,14 @@ def _size(ranking: gc.CollectiveRanking, crossover: gc.Crossover) -> str:
     return f"{above.alpha - below.alpha}*alpha / ({slope})"
 
 
-def _add_closed_forms(page: Page, computer: Computer) -> None:
+def _add_closed_forms(page: Page) -> None:
     page.heading("Closed forms")
     page.paragraph(
         "The textbook formulas, each compared exactly with the derived cost. A range is not a "
         "proof for all p. The MST formulas are among the [claims](claims.md#collectives)."
     )
     claims = [
-        cost_claim(name, name, formula, ranks, computer)
+        cost_claim(name, name, formula, ranks)
         for formulas, ranks in (
             (_TEXTBOOK_COSTS_AT_ANY_P, RANKS),
             (_TEXTBOOK_COSTS_AT_POWERS_OF_TWO, POWERS_OF_TWO),

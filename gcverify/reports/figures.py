@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-import gcverify as gc
-from gcverify.reports.computing import Computer
+from gcverify.atlas.best import best_code
+from gcverify.codes.code import GradientCode
+from gcverify.codes.constructions import odd_cycle_code, reed_solomon_code
+from gcverify.delay.formulas import delay_formula
+from gcverify.reports.complete import unsampled_delay
 
 T0, XI = "0.001", "1.1"
 MODEL = f"pareto({T0}, {XI})"
@@ -40,36 +43,32 @@ class Figures:
     second: dict[int, Figure2]
 
 
-def compute_figures(computer: Computer) -> Figures:
-    computer.begin("computing the paper's figures")
-
-    def repeated(seed: gc.GradientCode, counts: range) -> Curve:
+def compute_figures() -> Figures:
+    def repeated(seed: GradientCode, counts: range) -> Curve:
         return {
-            seed.workers * copies: computer.delay(seed, MODEL, copies=copies).mean / float(T0)
+            seed.workers * copies: unsampled_delay(seed, MODEL, copies=copies).mean / float(T0)
             for copies in counts
         }
 
     def halbawi(rule: Literal["earliest", "worst-case"]) -> Curve:
         # The formula stays exact at sizes where the evaluator would choose to sample.
-        codes = (gc.reed_solomon_code(3 * copies, 2 * copies - 1) for copies in FIGURE_1_COPIES)
+        codes = (reed_solomon_code(3 * copies, 2 * copies - 1) for copies in FIGURE_1_COPIES)
         return {
-            code.workers: float(
-                gc.delay_formula(code, "pareto", 1, Fraction(XI), rule=rule, **computer.limits())
-            )
+            code.workers: float(delay_formula(code, "pareto", 1, Fraction(XI), rule=rule))
             for code in codes
         }
 
     first = Figure1(
         halbawi("worst-case"),
         halbawi("earliest"),
-        repeated(gc.reed_solomon_code(3, 1), FIGURE_1_COPIES),
-        repeated(gc.best_code(3, 1), FIGURE_1_COPIES),
+        repeated(reed_solomon_code(3, 1), FIGURE_1_COPIES),
+        repeated(best_code(3, 1), FIGURE_1_COPIES),
     )
     second = {
         a: Figure2(
-            repeated(gc.reed_solomon_code(a, 1), FIGURE_2_COPIES),
-            repeated(gc.odd_cycle_code(a), FIGURE_2_COPIES),
-            repeated(gc.best_code(a, 1), FIGURE_2_COPIES),
+            repeated(reed_solomon_code(a, 1), FIGURE_2_COPIES),
+            repeated(odd_cycle_code(a), FIGURE_2_COPIES),
+            repeated(best_code(a, 1), FIGURE_2_COPIES),
         )
         for a in FIGURE_2_SIZES
     }

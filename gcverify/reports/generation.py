@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gcverify.core.budget import ProgressCallback
+from gcverify.atlas.records import SEEDS
+from gcverify.core.budget import DEFAULT_TIME_LIMIT, Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted, quoted
 from gcverify.formats.files import STANDARD_INPUT, FilePath
 from gcverify.reports.claims.claim import Claim
 from gcverify.reports.claims.page import claims_page, judge_claims
 from gcverify.reports.collectives import collectives_page
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import begin
 from gcverify.reports.drawing import shrink
 from gcverify.reports.figures import compute_figures
 from gcverify.reports.folder import INDEX, fill, require_usable
@@ -24,14 +25,24 @@ from gcverify.reports.stored_orders import scored_cases
 _CONTENTS = {
     "claims.md": "The statements of the two papers and the slides, each with a verdict.",
     "seeds.md": "The best gradient-code seeds known, their bounds, and two figures redrawn.",
-    "orders.md": "Optimal task orders, beside the published ones and the lower bound.",
+    "orders.md": "The best task orders known, beside the published ones and the lower bound.",
     "collectives.md": "Derived costs, their lower bounds, and where the fastest one changes.",
 }
 
 
 @dataclass(frozen=True)
 class Reports:
-    """The `files` that were written, relative to `folder`, and the `claims` of each source."""
+    """What `generate_reports` wrote.
+
+    Attributes:
+        folder: Where the reports are.
+        files: Their paths within it. The first is the index.
+        claims: For each paper, and for the slides, the statements that were tested.
+
+    >>> reports = Reports(Path("reports"), ("README.md", "claims.md"), {})
+    >>> (reports.folder / reports.files[0]).as_posix()
+    'reports/README.md'
+    """
 
     folder: Path
     files: tuple[str, ...]
@@ -44,29 +55,44 @@ def generate_reports(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Reports:
-    """Write the reports on claims, seeds, orders and collectives into `folder`, as Markdown.
+    """Write the reports on claims, seeds, orders and collectives, as Markdown with plots.
 
-    Every value is computed afresh, from the package's stored seeds and orders where it needs them,
-    and the text is the same on every run. Earlier reports are replaced, and nothing is deleted. A
-    file of the user's that is in the way raises `InputError`. If `time_limit` runs out, `Undecided`
-    is raised and nothing is written.
+    Every value is computed afresh, from the atlas's seeds and orders where it needs them, and the
+    text is the same on every run. Earlier reports are replaced, and nothing is deleted. A file of
+    the user's that is in the way raises `InputError`.
+
+    Args:
+        folder: Where to write them. It is made if need be.
+        time_limit: Seconds; 600 by default. Past it, `Undecided` is raised and nothing is written.
+        progress: A function that is given a `Progress` now and then.
+
+    Returns:
+        The files that were written, and the verdict on each published claim.
+
+    The whole takes about half a minute, so this example gives it no time:
+
+    >>> import tempfile
+    >>> generate_reports(tempfile.mkdtemp(), time_limit=0)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    gcverify.core.errors.Undecided: time ran out after ...
     """
     if not isinstance(folder, str | os.PathLike) or folder in ("", STANDARD_INPUT):
         raise InputError(f"the reports need the name of a folder, not {quoted(folder)}")
-    computer = Computer(time_limit, progress)
+    budget = Budget(DEFAULT_TIME_LIMIT if time_limit is None else time_limit, progress)
     folder = Path(folder)
     require_usable(folder, (INDEX, *_CONTENTS))
     try:
-        figures, cases = compute_figures(computer), scored_cases(computer)
-        claims = judge_claims(figures, cases, computer)
-        pages = (
-            _index_page(),
-            claims_page(claims),
-            seeds_page(figures, computer),
-            orders_page(cases),
-            collectives_page(computer),
-        )
-        files = _rendered(pages, computer)
+        with budget.shared():
+            begin(budget, "computing the paper's figures")
+            figures = compute_figures()
+            begin(budget, "scoring the stored orders")
+            cases = scored_cases(budget)
+            claims = judge_claims(figures, cases, budget)
+            begin(budget, "checking the atlas")
+            pages = [_index_page(), claims_page(claims), seeds_page(figures)]
+            begin(budget, "deriving the costs of collectives")
+            pages += [orders_page(cases), collectives_page()]
+            files = _rendered(pages, _is_in_the_checkout(folder), budget)
     except Interrupted:
         # Its partial result belongs to an inner call, and would mean nothing to our caller.
         raise KeyboardInterrupt from None
@@ -86,15 +112,24 @@ def _index_page() -> Page:
     return page
 
 
-def _rendered(pages: Sequence[Page], computer: Computer) -> dict[str, bytes]:
-    files = {page.name: page.markdown().encode() for page in pages}
+def _is_in_the_checkout(folder: Path) -> bool:
+    checkout = SEEDS.resolve().parents[2]
+    return folder.resolve().parent == checkout and (checkout / "searches").is_dir()
+
+
+def _rendered(pages: Sequence[Page], is_in_the_checkout: bool, budget: Budget) -> dict[str, bytes]:
+    """Beside the package, pages link to the atlas. Anywhere else they come with copies."""
+    files = {
+        page.name: page.markdown("../gcverify/atlas/" * is_in_the_checkout).encode()
+        for page in pages
+    }
     with TemporaryDirectory() as scratch:
         for page in pages:
-            for name, write in page.attachments.items():
-                computer.begin(f"making the plots and files of {page.name}")
-                draft = Path(scratch, Path(name).name)
-                write(draft)
-                if draft.suffix == ".png":
-                    shrink(draft)
+            for name, draw in page.plots.items():
+                begin(budget, f"drawing the plots of {page.name}")
+                draw(draft := Path(scratch, Path(name).name))
+                shrink(draft)
                 files[name] = draft.read_bytes()
+            if not is_in_the_checkout:
+                files |= {name: path.read_bytes() for name, path in page.stored.items()}
     return files

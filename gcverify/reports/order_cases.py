@@ -1,4 +1,4 @@
-"""The task-order problems that the reports cover. `searches/orders.py` solves them."""
+"""The task-order problems that the reports cover. `searches/orders.toml` solves them."""
 
 from typing import NamedTuple
 

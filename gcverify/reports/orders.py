@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-import gcverify as gc
+from gcverify.delay.result import Delay
 from gcverify.reports.drawing import Panel, draw_panels
 from gcverify.reports.order_cases import (
     LOAD_OF_TARGET_SWEEP,
@@ -14,7 +14,7 @@ from gcverify.reports.order_cases import (
     target_sweep,
 )
 from gcverify.reports.pages import SCHEDULING_PAPER, Page, decimal, decimal_below, percent
-from gcverify.reports.stored_orders import ScoredCase
+from gcverify.reports.stored_orders import ScoredCase, stored_file
 
 _NAME_OF_MODEL = {model: name for name, model in MODELS.items()}
 _SCHEMES = "best known", "cyclic", "staircase", "well placed"
@@ -28,12 +28,12 @@ def orders_page(cases: Mapping[Case, ScoredCase]) -> Page:
         "A round ends with the k-th distinct result. The cyclic and staircase orders, and the "
         f"bound in which no result is a repeat, follow the prose of {SCHEDULING_PAPER}. *Well "
         "placed* is the better of those two orders, with its lists given to the workers in the "
-        "best way found. It is the fair baseline when workers differ."
+        "best way. It is the fair baseline when workers differ."
     )
     page.table(("workers", "time of one task"), ((name, f"`{m}`") for name, m in MODELS.items()))
     page.paragraph(
         "The orders, their statuses and the search's bounds are stored results of "
-        "`searches/orders.py`. Every mean was computed when this page was made, without sampling."
+        "`searches/orders.toml`. Every mean was computed when this page was made, without sampling."
     )
     _add_optima(page, {case: each for case, each in cases.items() if each.is_optimal})
     page.heading("Against the load r")
@@ -56,12 +56,12 @@ def _add_optima(page: Page, optima: Mapping[Case, ScoredCase]) -> None:
     rows = (
         (
             _NAME_OF_MODEL[case.model],
-            _link(page, f"{case.workers}, {case.load}, {case.target}", case, each),
+            page.link(f"{case.workers}, {case.load}, {case.target}", stored_file(case)),
             decimal(each.best.mean),
             exact if (exact := each.best.exact) and exact.denominator < 10**12 else "",
             *(decimal(delay.mean) for delay in _delays(each)[1:]),
             percent(1 - each.best.mean / each.placed.mean),
-            each.bound_source + ", confirmed" * each.bound_confirmed,
+            each.record.bound.bound_source + ", confirmed" * each.record.bound.bound_confirmed,
         )
         for case, each in optima.items()
     )
@@ -96,8 +96,8 @@ def _add_sweep(
         for x, case in points.items():
             each = cases[case]
             times = [f"{decimal(d.mean)} ({decimal(_messages(d), 2)})" for d in _delays(each)]
-            status = f"best-found, bound {decimal_below(each.lower_bound)}"
-            link = _link(page, "optimal" if each.is_optimal else status, case, each)
+            status = f"best found, bound {decimal_below(each.record.bound.lower_bound)}"
+            link = page.link("proved best" if each.is_optimal else status, stored_file(case))
             rows.append((name, x, *times, decimal(each.no_repeats), link))
     page.table(("workers", symbol, *_SCHEMES, _BOUND, "best known order"), rows)
 
@@ -110,22 +110,17 @@ def _panels(title: str, x_label: str, points: Mapping[int, ScoredCase]) -> tuple
     times = {name: {x: d.mean for x, d in curve.items()} for name, curve in delays.items()}
     loads = {name: {x: _messages(d) for x, d in curve.items()} for name, curve in delays.items()}
     times[_BOUND] = {x: each.no_repeats for x, each in points.items()}
-    loads[_BOUND] = {x: each.order.target for x, each in points.items()}
+    loads[_BOUND] = {x: each.record.scheme.target for x, each in points.items()}
     return (
         Panel(title, x_label, "mean completion time", times),
         Panel(title, x_label, "mean results sent", loads),
     )
 
 
-def _delays(each: ScoredCase) -> tuple[gc.Delay, ...]:
+def _delays(each: ScoredCase) -> tuple[Delay, ...]:
     return each.best, each.cyclic, each.staircase, each.placed
 
 
-def _messages(delay: gc.Delay) -> float:
+def _messages(delay: Delay) -> float:
     assert delay.messages is not None
     return delay.messages
-
-
-def _link(page: Page, text: str, case: Case, each: ScoredCase) -> str:
-    name = f"{_NAME_OF_MODEL[case.model]}-{case.workers}-{case.load}-{case.target}"
-    return page.link(text, f"orders/{name}.json", partial(gc.write_order, each.order))

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-import gcverify as gc
-from gcverify.atlas.entries import LARGEST_SEED, file_name
-from gcverify.reports.computing import Computer
+from gcverify.atlas.entries import LARGEST_SEED, AtlasEntry, atlas_entry
+from gcverify.atlas.records import SEEDS, seed_file_name
+from gcverify.reports.complete import complete_check
 from gcverify.reports.drawing import Curves, Panel, draw_atlas, draw_panels
 from gcverify.reports.figures import MODEL, Figures
 from gcverify.reports.pages import GRADIENT_PAPER, Page, decimal, decimal_below, percent
@@ -14,13 +14,12 @@ _LONGEST_DENOMINATOR = 9_999
 _DELAY = "mean delay / t0"
 
 
-def seeds_page(figures: Figures, computer: Computer) -> Page:
-    computer.begin("checking the atlas")
+def seeds_page(figures: Figures) -> Page:
     best = {
         (a, b): entry
         for a in range(1, LARGEST_SEED + 1)
         for b in range(1, a + 1)
-        if (entry := gc.atlas_entry(a, b))
+        if (entry := atlas_entry(a, b))
     }
     optimal = {cell for cell, entry in best.items() if entry.status == "optimal"}
     better = sum(entry.exact < a - b + 1 for (a, b), entry in best.items())
@@ -35,7 +34,7 @@ def seeds_page(figures: Figures, computer: Computer) -> Page:
     replies = {cell: float(entry.exact) for cell, entry in best.items()}
     page.plot("atlas", "Heat map of the atlas", partial(draw_atlas, replies, optimal))
     _add_figures(page, figures)
-    _add_atlas(page, best, computer)
+    _add_atlas(page, best)
     return page
 
 
@@ -91,7 +90,7 @@ def _add_points(page: Page, title: str, curves: Curves) -> None:
     )
 
 
-def _add_atlas(page: Page, best: dict[Cell, gc.AtlasEntry], computer: Computer) -> None:
+def _add_atlas(page: Page, best: dict[Cell, AtlasEntry]) -> None:
     page.heading("The atlas")
     page.paragraph(
         "Each matrix was checked exactly, and its value recomputed, when this page was made. The "
@@ -103,26 +102,20 @@ def _add_atlas(page: Page, best: dict[Cell, gc.AtlasEntry], computer: Computer) 
     )
     rows = []
     for cell, entry in best.items():
-        rows.append(_row(page, cell, entry, False, computer))
-        real = gc.atlas_entry(*cell, real=True)
+        rows.append(_row(page, cell, entry, False))
+        real = atlas_entry(*cell, real=True)
         if real is not None and real.code != entry.code:
-            rows.append(_row(page, cell, real, True, computer))
+            rows.append(_row(page, cell, real, True))
     header = "seed (a, b)", "value", "exactly", "bound", "MDS", "saved", "field", "status"
     page.table((*header, "bound from", "runs: seed, bound"), rows)
 
 
-def _row(
-    page: Page, cell: Cell, entry: gc.AtlasEntry, is_real: bool, computer: Computer
-) -> tuple[object, ...]:
+def _row(page: Page, cell: Cell, entry: AtlasEntry, is_real: bool) -> tuple[object, ...]:
     a, b = cell
-    require_true_record(cell, entry, computer)
+    require_true_record(cell, entry)
     value, order = float(entry.exact), entry.code.field_order
     return (
-        page.link(
-            f"({a}, {b})" + " real" * is_real,
-            f"seeds/{file_name(a, b, is_real)}",
-            partial(gc.write_code, entry.code),
-        ),
+        page.link(f"({a}, {b})" + " real" * is_real, SEEDS / seed_file_name(a, b, is_real)),
         decimal(value),
         entry.exact if entry.exact.denominator <= _LONGEST_DENOMINATOR else "",
         "the same" if entry.status == "optimal" else decimal_below(entry.lower_bound),
@@ -135,9 +128,9 @@ def _row(
     )
 
 
-def require_true_record(cell: Cell, entry: gc.AtlasEntry, computer: Computer) -> None:
+def require_true_record(cell: Cell, entry: AtlasEntry) -> None:
     a, b = cell
-    result = computer.check(entry.code)
+    result = complete_check(entry.code)
     found = result.workers, result.parts, result.load, result.stragglers, result.expected_replies
     gap = float(entry.exact) - entry.lower_bound
     widest_gap = 1e-12 if entry.status == "optimal" else a

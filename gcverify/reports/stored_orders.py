@@ -1,19 +1,22 @@
-"""The orders that ship in the package, scored afresh beside the published ones."""
+"""The atlas's orders, scored afresh beside the published ones."""
 
-import json
 import math
 from dataclasses import dataclass
-from importlib import resources
-from typing import Any
+from itertools import permutations
+from pathlib import Path
 
-import gcverify as gc
-from gcverify.formats.json_text import require_format
-from gcverify.reports.computing import Computer
-from gcverify.reports.order_cases import Case
+from gcverify.atlas.order_cases import OrderCase
+from gcverify.atlas.records import ORDERS, Record, atlas_record
+from gcverify.codes.constructions import circulant_code
+from gcverify.core.budget import Budget
+from gcverify.delay.closed_forms import shifted_order_mean
+from gcverify.delay.model_text import parse_model
+from gcverify.delay.result import Delay
+from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
+from gcverify.reports.complete import unsampled_delay
+from gcverify.reports.order_cases import Case, all_cases
+from gcverify.search.orders.problem import valid_problem
 
-FILE_NAME = "orders.json"
-KIND = "order-results"
-VERSION = 1
 TOLERANCE = 1e-8
 """Relative. The evaluator and the proofs each promise 1e-9."""
 
@@ -22,65 +25,72 @@ TOLERANCE = 1e-8
 class ScoredCase:
     """The status and the bound are the search's. Every mean is computed on use."""
 
-    order: gc.TaskOrder
-    is_optimal: bool
-    lower_bound: float
-    bound_source: str
-    bound_confirmed: bool
-    best: gc.Delay
-    cyclic: gc.Delay
-    staircase: gc.Delay
-    placed: gc.Delay
-    """The better published order, with its lists given to the workers in the best way found."""
+    record: Record[TaskOrder]
+    best: Delay
+    cyclic: Delay
+    staircase: Delay
+    placed: Delay
+    """The better published order, with its lists given to the workers in the best way."""
     no_repeats: float
     """Amiri and Gündüz's lower bound."""
     coded: float
     """The mean wait for n − r + 1 workers to finish all r tasks, as a gradient code needs."""
 
     @property
+    def is_optimal(self) -> bool:
+        return self.record.status == "optimal"
+
+    @property
     def published(self) -> float:
         return min(self.cyclic.mean, self.staircase.mean)
 
 
-def stored_records() -> dict[Case, dict[str, Any]]:
-    document = json.loads((resources.files(__package__) / FILE_NAME).read_bytes())
-    require_format(document, KIND, VERSION)
-    return {Case(*(record[key] for key in Case._fields)): record for record in document["results"]}
+def stored_file(case: Case) -> Path:
+    problem = valid_problem(case.workers, case.load, None, case.target, None)
+    return ORDERS / OrderCase(problem, case.model, case.model).file_name()
 
 
-def scored_cases(computer: Computer) -> dict[Case, ScoredCase]:
-    computer.begin("scoring the stored orders")
-    return {case: scored(case, record, computer) for case, record in stored_records().items()}
+def scored_cases(budget: Budget) -> dict[Case, ScoredCase]:
+    return {case: scored(case, atlas_record(stored_file(case)), budget) for case in all_cases()}
 
 
-def scored(case: Case, record: dict[str, Any], computer: Computer) -> ScoredCase:
+def scored(case: Case, record: Record[TaskOrder], budget: Budget) -> ScoredCase:
     model, n, load, target = case
-    order, placed = (
-        gc.TaskOrder([[task - 1 for task in row] for row in record[key]], tasks=n, target=target)
-        for key in ("orders", "placed")
+    order, bound = record.scheme, record.bound.lower_bound
+    published = cyclic_order(n, load, target=target), staircase_order(n, load, target=target)
+    best, cyclic, staircase, placed = (
+        unsampled_delay(each, model)
+        for each in (order, *published, _best_placed(published, model, budget))
     )
-    best = computer.delay(order, model)
-    cyclic = computer.delay(gc.cyclic_order(n, load, target=target), model)
     assert cyclic.lower_bound is not None
     result = ScoredCase(
-        order=order,
-        is_optimal=record["status"] == "optimal",
-        lower_bound=record["lower_bound"],
-        bound_source=record["bound_source"],
-        bound_confirmed=record["bound_confirmed"],
+        record=record,
         best=best,
         cyclic=cyclic,
-        staircase=computer.delay(gc.staircase_order(n, load, target=target), model),
-        placed=computer.delay(placed, model),
+        staircase=staircase,
+        placed=placed,
         no_repeats=cyclic.lower_bound,
-        coded=load * computer.delay(gc.circulant_code(n, load - 1), model).mean,
+        coded=load * unsampled_delay(circulant_code(n, load - 1), model).mean,
     )
-    fastest = min(best.mean, result.published, result.placed.mean)
-    meets_bound = math.isclose(best.mean, result.lower_bound, rel_tol=TOLERANCE)
     if (
-        (order.workers, order.load <= load) != (n, True)
-        or fastest < result.lower_bound * (1 - TOLERANCE)
-        or (result.is_optimal and not meets_bound)
+        (order.workers, order.load, order.target) != (n, load, target)
+        or min(best.mean, placed.mean) < bound * (1 - TOLERANCE)
+        or (result.is_optimal and not math.isclose(best.mean, bound, rel_tol=TOLERANCE))
     ):
         raise RuntimeError(f"the stored order for {case} contradicts its record")
     return result
+
+
+def _best_placed(orders: tuple[TaskOrder, ...], model: str, budget: Budget) -> TaskOrder:
+    """Every way to give the lists to the workers is tried, but once for workers that are alike."""
+    n = orders[0].workers
+    times = parse_model(model).of_workers(n)
+    kinds = [times.index(each) for each in times]
+    seatings = {frozenset(zip(each, kinds, strict=True)): each for each in permutations(range(n))}
+    placed = (
+        TaskOrder([order.orders[seat] for seat in seats], target=order.target)
+        for order in orders
+        for seats in seatings.values()
+    )
+    # Rounded, so that the last digits of one machine's arithmetic cannot change the choice.
+    return min(placed, key=lambda order: round(shifted_order_mean(order, times, budget)[0], 10))

@@ -33,10 +33,8 @@ class Search:
     ) -> None:
         if work is not None and not work >= 0:
             raise InputError(f"the work must be zero or more, not {work}")
-        if time_limit is None:
-            time_limit = default_seconds if work is None else math.inf
         self.seed = require_integer("the seed", seed, 0, 2**64 - 1)
-        self.budget = Budget(time_limit, progress)
+        self.budget = Budget(time_limit, progress, work=work, default_seconds=default_seconds)
         self.spent = 0.0
         self.stopped = threading.Event()
         """Tasks in other threads return soon after this is set."""

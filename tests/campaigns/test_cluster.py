@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -29,13 +30,19 @@ def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
     address = json.loads(Path("at.json").read_text())["address"]
     assert address.startswith("tcp://127.0.0.1:")
 
-    def start_worker():
+    def start_worker(*more):
         options = ("--nthreads", "1", "--no-nanny", "--memory-limit", "0")
-        return start("distributed.cli.dask_worker", address, *LOOPBACK, *options)
+        return start("distributed.cli.dask_worker", address, *LOOPBACK, *options, *more)
 
     def start_campaign(runs, *options):
         arguments = ("search", "run", write_recipe(runs), "--scheduler", address, "--json")
         return start("gcverify", *arguments, *options, stdout=subprocess.PIPE)
+
+    bare = start_worker("--name", "bare", "--preload", "import sys; sys.modules['gcverify'] = None")
+    stopped = gc.run_campaign(write_recipe(QUICK), scheduler=address)
+    assert (stopped.remaining, bare.poll()) == (3, None)
+    assert re.match("the Dask worker bare at .* lacks gcverify", stopped.reason)
+    bare.kill()
 
     worker, campaign = start_worker(), start_campaign(QUICK + ENDLESS)
     with distributed.Client(address, timeout=120, set_as_default=False) as client:

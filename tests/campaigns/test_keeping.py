@@ -132,6 +132,48 @@ def test_orders_are_scored_again_and_only_improve(run):
     assert all(cause in text for cause, text in zip(causes, result.failures, strict=True))
 
 
+@pytest.mark.parametrize("cell", [(7, 3), (14, 6), (25, 2)])
+def test_a_stored_optimum_that_the_atlas_beats_is_refused(run, cell):
+    a, b = cell
+    file = seed_file(gc.circulant_code(a, b - 1), status="optimal", lower_bound=a - b + 1)
+    Path("results").mkdir()
+    Path(f"results/{a}-{b}.json").write_text(json.dumps(file))
+    with pytest.raises(gc.InputError, match=rf"{a}-{b}\.json: the atlas's seed .* contradicts"):
+        run(f"[runs.one]\ncells = [[{a}, {b}]]\nwork = 1")
+
+
+@pytest.mark.parametrize(
+    ("order", "model", "rival"),
+    [
+        (gc.staircase_order(4, 3), "exp(1)", "the atlas's order"),
+        (gc.staircase_order(4, 3), "4*exp(2)", "the atlas's order"),
+        (gc.staircase_order(7, 2), "exp(1)", "the cyclic order"),
+    ],
+)
+def test_an_optimum_that_a_known_order_beats_is_not_kept(run, order, model, rival):
+    delay = gc.evaluate_delay(order, model)
+    lists = [[task + 1 for task in tasks] for tasks in order.orders]
+    file = order_file(lists, status="optimal", exact=str(delay.exact), lower_bound=delay.mean)
+    sizes = f"workers = {order.workers}\nload = {order.load}\n"
+    result = run(f'[runs.one]\n{sizes}model = "{model}"\nwork = 1', file | {"tasks": order.tasks})
+    assert f"{rival} with the mean" in result.failures[0]
+    assert not result.results
+
+
+def test_a_sampled_mean_that_was_stored_as_a_bound_is_replaced(run):
+    recipe = '[runs.one]\nworkers = 50\nload = 1\nmodel = "lognormal(0,1)"\nwork = 1'
+    facts = {"status": "optimal", "bound_source": "no-repeats", "lower_bound": 10.6855}
+    file = order_file([[task] for task in range(1, 51)], **facts) | {"tasks": 50}
+    [replied] = run(recipe, file).results
+    Path("results", replied.file).write_text(json.dumps(file))
+    result = run(recipe)
+    assert "nothing proves its lower bound 10.6855" in result.warnings[0]
+    stored = json.loads(Path("results", replied.file).read_text())["campaign"]
+    for bound in (replied.lower_bound, result.results[0].lower_bound, stored["lower_bound"]):
+        assert bound == pytest.approx(10.67933047)
+    assert run(recipe).warnings == ()
+
+
 def test_a_worker_of_another_release_refuses():
     reply = answer(json.dumps({"release": "0.0.0", "run": "one", "arguments": {"a": 3, "b": 2}}))
     assert "not 0.0.0" in json.loads(reply)["error"]

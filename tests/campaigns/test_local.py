@@ -69,6 +69,14 @@ def test_a_running_job_hands_in_its_best_and_stays_unfinished(stop, problem):
     assert not finished_jobs()
 
 
+def test_a_hung_job_is_given_up_and_the_next_one_runs():
+    others = set(psutil.Process().children())
+    result = run_campaign(write_recipe(f"{ENDLESS}timeout = 0.3\n{QUICK}"), processes=1)
+    assert (result.searched, result.remaining) == (2, 1)
+    assert "seed (19, 11), random seed 0: given up after 0.3 s" in result.failures[0]
+    assert set(psutil.Process().children()) <= others
+
+
 def test_seeds_and_orders_with_a_lost_worker(cli):
     Path("trace.csv").write_text("1,2,9\n2,1,7\n3,3,1\n1,5,4\n")
     orders = '[runs.orders]\nworkers = 3\nload = 2\nmodel = ["exp(1)", "trace.csv"]\nwork = 5\n'

@@ -8,28 +8,35 @@ from pathlib import Path
 import pytest
 
 import gcverify as gc
+from gcverify.atlas.records import ORDERS, StoredBound, atlas_record
+from gcverify.campaigns.recipe import read_recipe
+from gcverify.core.budget import Budget
 from gcverify.reports.claims import examples
 from gcverify.reports.claims.claim import on_range
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import unsampled_delay
 from gcverify.reports.folder import fill
 from gcverify.reports.generation import generate_reports
 from gcverify.reports.order_cases import Case, all_cases
 from gcverify.reports.pages import Page, decimal, decimal_below
 from gcverify.reports.seeds import require_true_record
-from gcverify.reports.stored_orders import scored, stored_records
+from gcverify.reports.stored_orders import scored, stored_file
 from tests.conftest import EXAMPLES, ROOT
 
 INDEX_TEXT = Page("README.md", "Reports").markdown().encode()
 SMALL_CASE = Case("exp(1)", 4, 3, 4)
 
 
-def test_the_store_covers_the_cases():
-    assert list(stored_records()) == all_cases()
+def test_the_atlas_its_recipe_and_the_reports_have_the_same_orders():
+    recipe = read_recipe(ROOT / "searches" / "orders.toml")
+    jobs = {job.subject.file_name(): job for jobs in recipe.runs.values() for job in jobs}
+    assert recipe.results.resolve() == ORDERS.resolve()
+    assert set(map(stored_file, all_cases())) == set(ORDERS.iterdir()) == {ORDERS / n for n in jobs}
+    assert all(atlas_record(ORDERS / name).recipe == job.run for name, job in jobs.items())
 
 
 @pytest.mark.parametrize("case", [case for case in all_cases() if case.workers <= 5])
 def test_small_stored_optima_are_proved_again(case):
-    stored = scored(case, stored_records()[case], Computer())
+    stored = scored(case, atlas_record(stored_file(case)), Budget())
     proof = gc.search_order(case.workers, case.load, case.model, target=case.target, work=20)
     assert (proof.status, stored.is_optimal) == ("optimal", True)
     assert stored.best.exact == proof.exact
@@ -38,14 +45,14 @@ def test_small_stored_optima_are_proved_again(case):
 @pytest.mark.parametrize(
     "change",
     [
-        {"orders": [[1, 2, 3], [2, 3, 4], [3, 4, 1], [4, 1, 2]]},
-        {"lower_bound": 0.9},
-        {"status": "best-found", "lower_bound": 0.96},
+        {"scheme": gc.cyclic_order(4, 3)},
+        {"bound": StoredBound(0.9, "branch-and-bound", True, "small")},
+        {"status": "best-found", "bound": StoredBound(0.96, "branch-and-bound", True, "small")},
     ],
 )
 def test_a_false_order_record_is_caught(change):
     with pytest.raises(RuntimeError, match="contradicts"):
-        scored(SMALL_CASE, stored_records()[SMALL_CASE] | change, Computer())
+        scored(SMALL_CASE, replace(atlas_record(stored_file(SMALL_CASE)), **change), Budget())
 
 
 @pytest.mark.parametrize(
@@ -54,7 +61,7 @@ def test_a_false_order_record_is_caught(change):
 )
 def test_a_false_seed_record_is_caught(change):
     with pytest.raises(RuntimeError, match="contradicts"):
-        require_true_record((7, 3), replace(gc.atlas_entry(7, 3), **change), Computer())
+        require_true_record((7, 3), replace(gc.atlas_entry(7, 3), **change))
 
 
 def test_the_printed_matrices_are_those_of_the_examples():
@@ -66,7 +73,7 @@ def test_the_printed_matrices_are_those_of_the_examples():
 
 def test_verdicts_follow_the_matrix(monkeypatch):
     monkeypatch.setattr(examples, "E_STAR", examples.E_R)
-    *_, about_sets = examples.example_claims(Computer())
+    *_, about_sets = examples.example_claims()
     assert (about_sets.verdict, about_sets.finding[:11]) == ("refuted", "There are 5")
 
 
@@ -79,7 +86,7 @@ def test_a_range_is_never_a_proof():
 
 def test_sampled_means_are_refused():
     with pytest.raises(gc.Undecided, match="sampled"):
-        Computer().delay(gc.cyclic_order(3, 2), "exp(1)", method="monte-carlo", trials=100)
+        unsampled_delay(gc.cyclic_order(3, 2), "exp(1)", method="monte-carlo", trials=100)
 
 
 def test_rounding():

@@ -12,6 +12,7 @@ from gcverify.cli.main import main
 from tests.conftest import ROOT
 
 COMMITTED = ROOT / "reports"
+ATLAS = "../gcverify/atlas"
 ADVICE = "reports/ is out of date: remove it, and run `gcverify report`"
 
 
@@ -34,11 +35,15 @@ def names_in(folder):
 
 
 def test_committed_reports_match_the_code(folder, document):
-    assert names_in(COMMITTED) == set(document["files"]), ADVICE
-    for name in document["files"]:
-        if not name.endswith(".png"):
-            fresh, committed = ((each / name).read_text("utf-8") for each in (folder, COMMITTED))
-            assert committed.splitlines() == fresh.splitlines(), f"{name}: {ADVICE}"
+    """The committed pages link to the atlas, where others come with copies of its files."""
+    copies = {name for name in document["files"] if name.endswith(".json")}
+    assert names_in(COMMITTED) == set(document["files"]) - copies, ADVICE
+    for name in copies:
+        assert (folder / name).read_bytes() == (COMMITTED / ATLAS / name).read_bytes()
+    for page in folder.glob("*.md"):
+        fresh = re.sub(r"\((\S+\.json)\)", rf"({ATLAS}/\1)", page.read_text("utf-8"))
+        committed = (COMMITTED / page.name).read_text("utf-8")
+        assert committed.splitlines() == fresh.splitlines(), f"{page.name}: {ADVICE}"
 
 
 def test_other_files_survive(folder, document):
@@ -67,7 +72,7 @@ def test_tables_are_rectangular(folder, document):
 
 def test_linked_files_have_the_known_values(folder, document):
     assert gc.check(gc.read_code(folder / "seeds/7-3.json")).expected_replies == Fraction(127, 35)
-    order = gc.read_order(folder / "orders/equal-4-3-4.json")
+    order = gc.read_order(folder / "orders/order-4-3-27dda9358262eaae.json")
     assert gc.evaluate_delay(order, "exp(1)").exact == Fraction(19, 20)
 
 

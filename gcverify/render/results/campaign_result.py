@@ -20,7 +20,7 @@ def describe(result: CampaignResult, name: str | None) -> Description:
     if result.failures:
         listings.append(Listing("Failures", ("job",), [(each,) for each in result.failures]))
     if kept:
-        header = ("problem", "status", "objective", "lower bound", "improved", "file")
+        header = ("problem", "status", "objective", "lower bound", "engine", "improved", "file")
         rows = list(map(_row, sorted(kept, key=lambda each: not each.improved)))
         listings.append(Listing("Results", header, rows))
     headline = (
@@ -28,7 +28,9 @@ def describe(result: CampaignResult, name: str | None) -> Description:
     )
     verdict = "done" if result.status == "done" else "undecided"
     data = vars(result) | {"folder": str(result.folder)}
-    return Description("campaign", verdict, headline, data, facts, listings)
+    return Description(
+        "campaign", verdict, headline, data, facts, listings, warnings=list(result.warnings)
+    )
 
 
 def _row(kept: KeptFile) -> tuple[str, ...]:
@@ -37,4 +39,5 @@ def _row(kept: KeptFile) -> tuple[str, ...]:
     improved = "yes" if kept.improved else "no"
     status = "proved best" if kept.status == "optimal" else kept.status
     problem = display_name(kept.problem)
-    return problem, status, objective, f"{kept.lower_bound:.6g}", improved, kept.file
+    bound, engine = f"{kept.lower_bound:.6g}", kept.engine or "not recorded"
+    return problem, status, objective, bound, engine, improved, kept.file

@@ -12,10 +12,20 @@ _FAILURES_SHOWN = 6
 
 @dataclass(frozen=True)
 class Claim:
-    """What a source says at `place`, in our words, and what came of testing it.
+    """A published statement, and what came of testing it. The text fields are Markdown.
 
-    "holds" covers the whole statement. "holds-on-range" covers only the cases in `scope`, and is
-    not a proof. The text fields are Markdown.
+    Attributes:
+        place: Where its source makes it, such as "Theorem 3".
+        statement: The statement, in our words.
+        verdict: "holds", "refuted", "not-checkable", or "holds-on-range", which covers only the
+            cases in `scope` and is not a proof.
+        finding: What the test showed.
+        method: How that is known.
+        scope: The cases that were tried.
+
+    >>> claim = Claim("Example 3", "s = 4.", "refuted", "It tolerates 3.", "exact", "this matrix")
+    >>> claim.verdict
+    'refuted'
     """
 
     place: str

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 
-import gcverify as gc
+from gcverify.collectives.catalogue import builtin_schedule_names
+from gcverify.collectives.cost import CollectiveCost
 from gcverify.reports.claims.claim import (
     Claim,
     case_name,
@@ -12,7 +13,7 @@ from gcverify.reports.claims.claim import (
     on_range,
     settled,
 )
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import checked_cost, correct_schedule
 from gcverify.reports.pages import span
 
 RANKS = range(2, 49)
@@ -38,26 +39,24 @@ _DAMAGED_COSTS = (
 )
 
 
-def collective_claims(computer: Computer) -> Iterator[Claim]:
-    yield from _traffic(computer)
+def collective_claims() -> Iterator[Claim]:
+    yield from _traffic()
     rounded_up = "ceil(log2(p))*(alpha + n*beta + n*gamma)"
-    yield cost_claim("Cost of reduce", "mst-reduce", rounded_up, RANKS, computer)
-    yield _sums(computer)
+    yield cost_claim("Cost of reduce", "mst-reduce", rounded_up, RANKS)
+    yield _sums()
     for collective, formula in _MST_COSTS.items():
-        yield cost_claim("Summary", f"mst-{collective}", formula, POWERS_OF_TWO, computer)
+        yield cost_claim("Summary", f"mst-{collective}", formula, POWERS_OF_TWO)
     place = "*Ours:* the summary without its assumption that p is a power of two"
-    yield cost_claim(place, "mst-broadcast", _MST_COSTS["broadcast"], RANKS, computer)
-    yield from _principles(computer)
+    yield cost_claim(place, "mst-broadcast", _MST_COSTS["broadcast"], RANKS)
+    yield from _principles()
     for collective, formula in _DAMAGED_COSTS:
         why = f"The text is damaged here. The summary's formula for {collective} is tested above."
         yield not_checkable(f"Cost of {collective}", f"mst-{collective} costs `{formula}`.", why)
     yield not_checkable("Ring algorithms", "The diagrams and costs.", "Our text has none of them.")
 
 
-def cost_claim(
-    place: str, name: str, formula: str, ranks: Sequence[int], computer: Computer
-) -> Claim:
-    result = computer.cost_claim(name, ranks, formula)
+def cost_claim(place: str, name: str, formula: str, ranks: Sequence[int]) -> Claim:
+    result = checked_cost(name, ranks, formula)
     statement = f"{name} costs `{formula}`."
     scope = f"p = {span(ranks)}" + ", powers of two" * (ranks == POWERS_OF_TWO)
     if (fault := result.counterexample) is None:
@@ -68,11 +67,10 @@ def cost_claim(
     return Claim(place, statement, "refuted", finding, _DERIVED, scope)
 
 
-def _traffic(computer: Computer) -> Iterator[Claim]:
+def _traffic() -> Iterator[Claim]:
     p, place = _RANKS_IN_THE_EXAMPLE, "Performance"
     traffic = {
-        name: computer.schedule(name, p).traffic or 0
-        for name in gc.builtin_schedule_names("allreduce")
+        name: correct_schedule(name, p).traffic or 0 for name in builtin_schedule_names("allreduce")
     }
     served = traffic["parameter-server-allreduce"]
     statement = "Summing at one node and sending the sum back moves 6N."
@@ -87,20 +85,20 @@ def _traffic(computer: Computer) -> Iterator[Claim]:
     )
 
 
-def _sums(computer: Computer) -> Claim:
+def _sums() -> Claim:
     outcomes = {}
     for name, p in product(("mst-scatter", "mst-gather"), POWERS_OF_TWO):
         terms = " + ".join(f"alpha + n/2^{k}*beta" for k in range(1, p.bit_length()))
-        outcomes[f"{name}, p = {p}"] = computer.cost_claim(name, [p], terms).verdict == "holds"
+        outcomes[f"{name}, p = {p}"] = checked_cost(name, [p], terms).verdict == "holds"
     statement = "Each costs the sum of `alpha + n/2^k*beta` over k = 1..log2(p)."
     scope = f"p = {span(POWERS_OF_TWO)}, powers of two"
     return on_range("Cost of scatter, gather", statement, outcomes, _DERIVED, scope)
 
 
-def _principles(computer: Computer) -> Iterator[Claim]:
-    run = cache(computer.schedule)
+def _principles() -> Iterator[Claim]:
+    run = cache(correct_schedule)
 
-    def cost(name: str, p: int) -> gc.CollectiveCost:
+    def cost(name: str, p: int) -> CollectiveCost:
         derived = run(name, p).cost
         assert derived is not None
         return derived

@@ -7,10 +7,20 @@ from itertools import product
 
 import sympy
 
-import gcverify as gc
+from gcverify.atlas.best import best_code
+from gcverify.codes.code import GradientCode
+from gcverify.codes.combinations import repeat_code
+from gcverify.codes.constructions import circulant_code
+from gcverify.core.errors import Undecided
+from gcverify.delay.formulas import (
+    repetition_formula,
+    repetition_limit,
+    worst_case_formula,
+    worst_case_limit,
+)
 from gcverify.reports.claims.claim import Claim, case_name, on_range, settled
 from gcverify.reports.claims.examples import E_STAR
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import unsampled_delay
 from gcverify.reports.figures import (
     FIGURE_1_COPIES,
     FIGURE_2_COPIES,
@@ -32,9 +42,9 @@ _COPIES = range(1, 4)
 _QUOTED_WORKERS = 18
 
 
-def delay_claims(figures: Figures, computer: Computer) -> Iterator[Claim]:
+def delay_claims(figures: Figures) -> Iterator[Claim]:
     yield from _symbolic_claims()
-    yield from _equation_6(computer)
+    yield from _equation_6()
     yield from _equation_7(figures)
     yield from _stated_limit()
     yield from _figure_claims(figures)
@@ -45,7 +55,7 @@ def _symbolic_claims() -> Iterator[Claim]:
     survival = (t0 / t) ** xi
     density = xi * t0**xi / t ** (xi + 1)
     of_least = n1 * density * survival ** (n1 - 1)
-    halbawi, repetition = gc.worst_case_limit(), gc.repetition_limit()
+    halbawi, repetition = worst_case_limit(), repetition_limit()
     stirling = f"{_SYMBOLIC}, with Γ(x + c) ~ Γ(x)·x^c"
     identities = (
         (
@@ -82,22 +92,22 @@ def _symbolic_claims() -> Iterator[Claim]:
     for place, statement, ratio, method in identities:
         # Failing to simplify would show nothing, so it must not count as a refutation.
         if sympy.simplify(ratio) != 1:
-            raise gc.Undecided(f"SymPy did not settle {place}")
+            raise Undecided(f"SymPy did not settle {place}")
         yield settled(place, statement, True, "The ratio of the two sides is 1.", method, _ALL)
 
 
-def _equation_6(computer: Computer) -> Iterator[Claim]:
-    def both_sides(seed: gc.GradientCode, copies: int) -> tuple[float, float]:
-        stated = gc.repetition_formula(seed.workers, seed.load, copies, 1, Fraction(XI))
-        actual = computer.delay(gc.repeat_code(seed, copies), MODEL, method="quadrature")
+def _equation_6() -> Iterator[Claim]:
+    def both_sides(seed: GradientCode, copies: int) -> tuple[float, float]:
+        stated = repetition_formula(seed.workers, seed.load, copies, 1, Fraction(XI))
+        actual = unsampled_delay(repeat_code(seed, copies), MODEL, method="quadrature")
         return float(stated), actual.mean / float(T0)
 
     of_mds, bounded = {}, {}
     cells = ((a, b) for a in _SEED_SIZES for b in range(1, a) if math.gcd(a, b) == 1)
     for (a, b), n1 in product(cells, _COPIES):
         case = case_name(a=a, b=b, n1=n1)
-        of_mds[case] = _agree(*both_sides(gc.circulant_code(a, b - 1), n1))
-        stated, actual = both_sides(gc.best_code(a, b - 1), n1)
+        of_mds[case] = _agree(*both_sides(circulant_code(a, b - 1), n1))
+        stated, actual = both_sides(best_code(a, b - 1), n1)
         bounded[case] = not _is_less(stated, actual)
     scope = f"a = {span(_SEED_SIZES)}, n1 = {span(_COPIES)}, ξ = {XI}"
     place = "Equation (6)"
@@ -119,7 +129,7 @@ def _equation_6(computer: Computer) -> Iterator[Claim]:
 
 def _equation_7(figures: Figures) -> Iterator[Claim]:
     earliest = figures.first.halbawi_earliest
-    stated = {n: float(gc.worst_case_formula(n, 2 * n // 3 - 1, 1, Fraction(XI))) for n in earliest}
+    stated = {n: float(worst_case_formula(n, 2 * n // 3 - 1, 1, Fraction(XI))) for n in earliest}
     scope = f"w/k = 2/3, n = 3·n1, n1 = {span(FIGURE_1_COPIES)}, ξ = {XI}"
     place, quoted, last = "Equation (7)", _QUOTED_WORKERS, max(earliest)
     yield on_range(
@@ -132,7 +142,7 @@ def _equation_7(figures: Figures) -> Iterator[Claim]:
         "the mean of a Pareto order statistic, as a product of rationals",
         scope,
     )
-    limit = float(gc.worst_case_limit(Fraction(2, 3), 1, Fraction(XI)))
+    limit = float(worst_case_limit(Fraction(2, 3), 1, Fraction(XI)))
     yield on_range(
         place,
         "It is the mean delay of that code, *if the master decodes as soon as it can*.",

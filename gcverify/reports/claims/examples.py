@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import combinations
 
-import gcverify as gc
+from gcverify.codes.checking import CheckResult
+from gcverify.codes.code import GradientCode
+from gcverify.codes.constructions import reed_solomon_code
 from gcverify.render.words import braced
 from gcverify.reports.claims.claim import Claim, settled
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import complete_check
 from gcverify.reports.pages import listed
 
 EXACT = "exact linear algebra"
@@ -30,19 +32,17 @@ def _five_rows(alpha: str, beta: str) -> list[list[int | str]]:
     ]
 
 
-EXAMPLE_1 = gc.GradientCode(
-    _three_rows("1 - 2*w6", "2 + 2*w6") + _three_rows("4 - 2*w6", "2*w6 - 1")
-)
-EXAMPLE_3 = gc.GradientCode(_three_rows("1 - w3", "2 + w3") * 2)
-E_R = gc.GradientCode(_five_rows("w5^4 - w5^2 - 2*w5 + 2", "-2*w5^4 - w5^3 + w5 + 2"))
-E_STAR = gc.GradientCode(
+EXAMPLE_1 = GradientCode(_three_rows("1 - 2*w6", "2 + 2*w6") + _three_rows("4 - 2*w6", "2*w6 - 1"))
+EXAMPLE_3 = GradientCode(_three_rows("1 - w3", "2 + w3") * 2)
+E_R = GradientCode(_five_rows("w5^4 - w5^2 - 2*w5 + 2", "-2*w5^4 - w5^3 + w5 + 2"))
+E_STAR = GradientCode(
     [[2, 0, 1, 0, 0], [1, 0, 0, 1, 0], [0, 1, 0, 1, 0], [0, 1, 0, 0, -1], [0, 0, 1, 0, 2]]
 )
 
 
-def example_claims(computer: Computer) -> Iterator[Claim]:
+def example_claims() -> Iterator[Claim]:
     one, three, e_r, e_star = (
-        computer.check(code, max_sets=100) for code in (EXAMPLE_1, EXAMPLE_3, E_R, E_STAR)
+        complete_check(code, max_sets=100) for code in (EXAMPLE_1, EXAMPLE_3, E_R, E_STAR)
     )
     yield _is_optimal("Example 1", "E", one, (6, 4, 3, 2))
     is_ones = adds_to_ones(EXAMPLE_1, dict.fromkeys((1, 2, 3), Fraction(1, 3)))
@@ -54,8 +54,8 @@ def example_claims(computer: Computer) -> Iterator[Claim]:
     yield settled("Example 3", "E' has s = 4.", three.stragglers == 4, finding, EXACT, _WHOLE)
     yield _has_sets("Example 3", "E'", three, [(1, 2), (1, 3), (2, 3), (4, 5), (4, 6), (5, 6)])
     yield _is_optimal("Example 3", "E'", three, (6, 4, 3, 2))
-    top = gc.GradientCode(EXAMPLE_3.rows[:3])
-    yield _is_optimal("Section III", "The top half of E'", computer.check(top), (3, 2, 3, 2))
+    top = GradientCode(EXAMPLE_3.rows[:3])
+    yield _is_optimal("Section III", "The top half of E'", complete_check(top), (3, 2, 3, 2))
     yield _is_halbawis("Section III", "The top half of E'", top, 1)
     yield _is_optimal("Section IV", "`E_R`", e_r, (5, 2, 5, 2))
     yield _is_halbawis("Section IV", "*Ours:* `E_R`, credited there to Raviv et al.,", E_R, 1)
@@ -64,19 +64,19 @@ def example_claims(computer: Computer) -> Iterator[Claim]:
     yield _has_sets("Section IV", "`E_*`", e_star, [(1, 3, 5), (2, 4, 5), (1, 2, 3, 4)])
 
 
-def parameters(result: gc.CheckResult) -> tuple[int, int, int, int]:
+def parameters(result: CheckResult) -> tuple[int, int, int, int]:
     """The paper's (n, s + 1, k, w)."""
     survives = 0 if result.stragglers is None else result.stragglers + 1
     return result.workers, survives, result.parts, result.load
 
 
-def has_minimal_sets(result: gc.CheckResult, stated: Iterable[Iterable[int]]) -> bool:
+def has_minimal_sets(result: CheckResult, stated: Iterable[Iterable[int]]) -> bool:
     """Workers count from 1 in `stated`, as in the paper."""
     wanted = {tuple(sorted(worker - 1 for worker in each)) for each in stated}
     return result.minimal_set_count == len(wanted) and set(result.minimal_sets or ()) == wanted
 
 
-def adds_to_ones(code: gc.GradientCode, weights: Mapping[int, Fraction | int]) -> bool:
+def adds_to_ones(code: GradientCode, weights: Mapping[int, Fraction | int]) -> bool:
     """Rows count from 1 in `weights`."""
     return all(
         sum(column[row - 1] * weight for row, weight in weights.items()) == 1
@@ -84,14 +84,14 @@ def adds_to_ones(code: gc.GradientCode, weights: Mapping[int, Fraction | int]) -
     )
 
 
-def _is_optimal(place: str, name: str, result: gc.CheckResult, stated: tuple[int, ...]) -> Claim:
+def _is_optimal(place: str, name: str, result: CheckResult, stated: tuple[int, ...]) -> Claim:
     statement = f"{name} is an optimal code with (n, s + 1, k, w) = {stated}."
     is_true = bool(result.optimal) and parameters(result) == stated
     return settled(place, statement, is_true, f"It has {parameters(result)}.", EXACT, _WHOLE)
 
 
 def _has_sets(
-    place: str, name: str, result: gc.CheckResult, sets: Iterable[tuple[int, ...]], words: str = ""
+    place: str, name: str, result: CheckResult, sets: Iterable[tuple[int, ...]], words: str = ""
 ) -> Claim:
     stated = list(sets)
     words = words or listed(braced(worker - 1 for worker in each) for each in stated)
@@ -102,8 +102,8 @@ def _has_sets(
     return settled(place, statement, has_minimal_sets(result, stated), finding, EXACT, _WHOLE)
 
 
-def _is_halbawis(place: str, name: str, code: gc.GradientCode, stragglers: int) -> Claim:
-    built = gc.reed_solomon_code(code.workers, stragglers, parts=code.parts)
+def _is_halbawis(place: str, name: str, code: GradientCode, stragglers: int) -> Claim:
+    built = reed_solomon_code(code.workers, stragglers, parts=code.parts)
     statement = f"{name} comes from Halbawi et al.'s construction."
     is_same = Counter(built.rows) == Counter(code.rows)
     return settled(place, statement, is_same, "", "exact comparison, up to row order", _WHOLE)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations, combinations_with_replacement, product
 
-import gcverify as gc
+from gcverify.orders.order import cyclic_order, staircase_order
 from gcverify.reports.claims.claim import Claim, case_name, not_checkable, on_range
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import unsampled_delay
 from gcverify.reports.order_cases import MODELS, SWEPT_WORKERS, Case, load_sweep
 from gcverify.reports.pages import percent, span
 from gcverify.reports.stored_orders import TOLERANCE, ScoredCase
@@ -22,11 +22,11 @@ _SWEPT = f"n = k = {SWEPT_WORKERS}, [equal and skewed workers](orders.md)"
 _LOST = "The text that we have lacks this part."
 
 
-def order_claims(cases: Mapping[Case, ScoredCase], computer: Computer) -> Iterator[Claim]:
+def order_claims(cases: Mapping[Case, ScoredCase]) -> Iterator[Claim]:
     yield _distinct_entries()
     yield from _theorem_1()
     yield _cyclic_places()
-    yield _closed_form(cases, computer)
+    yield _closed_form(cases)
     yield from _comparisons(cases)
     yield from _tightness(cases)
     yield not_checkable("Examples 1, 2", "Worked task orders.", "Their matrices are missing.")
@@ -73,8 +73,8 @@ def _theorem_1() -> Iterator[Claim]:
         for load in range(1, n + 1):
             drawn = [[int(generator.random() * n) for _ in range(load)] for _ in range(n)]
             orders: dict[str, Lists] = {
-                "cyclic": gc.cyclic_order(n, load).orders,
-                "staircase": gc.staircase_order(n, load).orders,
+                "cyclic": cyclic_order(n, load).orders,
+                "staircase": staircase_order(n, load).orders,
                 "random": drawn,
             }
             for (name, lists), target in product(orders.items(), range(1, n + 1)):
@@ -123,7 +123,7 @@ def _chance_by_cases(lists: Lists, target: int) -> Fraction | int:
 def _cyclic_places() -> Claim:
     outcomes = {
         case_name(n=n, r=load): all(
-            len(set(place)) == n for place in zip(*gc.cyclic_order(n, load).orders, strict=True)
+            len(set(place)) == n for place in zip(*cyclic_order(n, load).orders, strict=True)
         )
         for n in _CYCLIC_SIZES
         for load in range(1, n + 1)
@@ -133,13 +133,13 @@ def _cyclic_places() -> Claim:
     return on_range("Section IV-A", statement, outcomes, "inspection", scope)
 
 
-def _closed_form(cases: Mapping[Case, ScoredCase], computer: Computer) -> Claim:
+def _closed_form(cases: Mapping[Case, ScoredCase]) -> Claim:
     outcomes = {}
     for case in load_sweep(MODELS["skewed"]):
         each = cases[case]
-        for build, delay in ((gc.cyclic_order, each.cyclic), (gc.staircase_order, each.staircase)):
+        for build, delay in ((cyclic_order, each.cyclic), (staircase_order, each.staircase)):
             order = build(case.workers, case.load)
-            integral = computer.delay(order, case.model, method="quadrature")
+            integral = unsampled_delay(order, case.model, method="quadrature")
             if delay.method == "closed-form":
                 name = case_name(order=f"`{build.__name__}`", r=case.load)
                 outcomes[name] = math.isclose(delay.mean, integral.mean, rel_tol=TOLERANCE)

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import get_args
 
+from gcverify.core.budget import Budget
 from gcverify.reports.claims.claim import Claim, ClaimVerdict
 from gcverify.reports.claims.collectives import collective_claims
 from gcverify.reports.claims.delays import delay_claims
 from gcverify.reports.claims.examples import example_claims
 from gcverify.reports.claims.orders import order_claims
 from gcverify.reports.claims.theorems import theorem_claims
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import begin
 from gcverify.reports.figures import Figures
 from gcverify.reports.order_cases import Case
 from gcverify.reports.pages import GRADIENT_PAPER, SCHEDULING_PAPER, SLIDES, Page
@@ -43,14 +44,14 @@ _TITLES_AND_CAVEATS = {
 
 
 def judge_claims(
-    figures: Figures, cases: Mapping[Case, ScoredCase], computer: Computer
+    figures: Figures, cases: Mapping[Case, ScoredCase], budget: Budget
 ) -> ClaimsBySource:
-    computer.begin("testing the claims about codes")
-    codes = *example_claims(computer), *theorem_claims(computer), *delay_claims(figures, computer)
-    computer.begin("testing the claims about orders")
-    orders = tuple(order_claims(cases, computer))
-    computer.begin("testing the claims about collectives")
-    collectives = tuple(collective_claims(computer))
+    begin(budget, "testing the claims about codes")
+    codes = *example_claims(), *theorem_claims(), *delay_claims(figures)
+    begin(budget, "testing the claims about orders")
+    orders = tuple(order_claims(cases))
+    begin(budget, "testing the claims about collectives")
+    collectives = tuple(collective_claims())
     return {GRADIENT_PAPER: codes, SCHEDULING_PAPER: orders, SLIDES: collectives}
 
 

@@ -6,10 +6,21 @@ from fractions import Fraction
 from functools import cache
 from itertools import combinations, combinations_with_replacement, product
 
-import gcverify as gc
+from gcverify.atlas.best import best_code
+from gcverify.codes.checking import CheckResult
+from gcverify.codes.code import GradientCode
+from gcverify.codes.combinations import repeat_code
+from gcverify.codes.constructions import (
+    circulant_code,
+    cyclic_code,
+    cyclic_mds_code,
+    fractional_code,
+    odd_cycle_code,
+    reed_solomon_code,
+)
 from gcverify.reports.claims.claim import Claim, case_name, on_range
 from gcverify.reports.claims.examples import EXACT, adds_to_ones, has_minimal_sets, parameters
-from gcverify.reports.computing import Computer
+from gcverify.reports.complete import all_rows_decode, complete_check
 from gcverify.reports.pages import percent, span
 
 _SMALL_SIDES = range(1, 4)
@@ -21,18 +32,18 @@ _WIDENINGS = range(1, 3)
 _ODD_SIZES = range(3, 42, 2)
 
 
-def theorem_claims(computer: Computer) -> Iterator[Claim]:
-    yield _theorem_1(computer)
-    yield from _constructions(computer)
-    yield from _theorem_2(computer)
-    yield from _theorem_3(computer)
+def theorem_claims() -> Iterator[Claim]:
+    yield _theorem_1()
+    yield from _constructions()
+    yield from _theorem_2()
+    yield from _theorem_3()
 
 
-def _theorem_1(computer: Computer) -> Claim:
+def _theorem_1() -> Claim:
     # Each set is decoded on its own, since `check` may use this very bound.
     @cache
     def decodes(rows: tuple[tuple[int, ...], ...]) -> bool:
-        return computer.decodes(gc.GradientCode(rows))
+        return all_rows_decode(GradientCode(rows))
 
     outcomes = {}
     for n, k in product(_SMALL_SIDES, repeat=2):
@@ -45,18 +56,18 @@ def _theorem_1(computer: Computer) -> Claim:
     return on_range("Theorem 1", "Every code has n/(s + 1) ≥ k/w.", outcomes, EXACT, scope)
 
 
-def _constructions(computer: Computer) -> Iterator[Claim]:
-    builders: dict[str, Callable[[int, int], gc.GradientCode | None]] = {
+def _constructions() -> Iterator[Claim]:
+    builders: dict[str, Callable[[int, int], GradientCode | None]] = {
         "Tandon et al.'s explicit construction, where s + 1 divides n,": lambda n, s: (
-            None if n % (s + 1) else gc.fractional_code(n, s)
+            None if n % (s + 1) else fractional_code(n, s)
         ),
-        "Tandon et al.'s random construction, redrawn if it fails,": gc.cyclic_code,
-        "Raviv et al.'s construction": gc.cyclic_mds_code,
-        "Halbawi et al.'s construction": gc.reed_solomon_code,
+        "Tandon et al.'s random construction, redrawn if it fails,": cyclic_code,
+        "Raviv et al.'s construction": cyclic_mds_code,
+        "Halbawi et al.'s construction": reed_solomon_code,
     }
     for name, build in builders.items():
         outcomes = {
-            case_name(n=n, s=s): parameters(computer.check(code)) == (n, s + 1, n, s + 1)
+            case_name(n=n, s=s): parameters(complete_check(code)) == (n, s + 1, n, s + 1)
             for n in _BUILT_SIZES
             for s in range(n)
             if (code := build(n, s)) is not None
@@ -65,14 +76,14 @@ def _constructions(computer: Computer) -> Iterator[Claim]:
         yield on_range("Section II-A", f"{name} gives optimal codes.", outcomes, EXACT, scope)
 
 
-def _theorem_2(computer: Computer) -> Iterator[Claim]:
+def _theorem_2() -> Iterator[Claim]:
     optimal, small, inherited = {}, {}, {}
     cells = ((a, b) for a in _SEED_SIZES for b in range(1, a) if math.gcd(a, b) == 1)
-    for (a, b), build in product(cells, (gc.circulant_code, gc.best_code)):
+    for (a, b), build in product(cells, (circulant_code, best_code)):
         seed = build(a, b - 1)
-        seed_sizes = _set_sizes(computer.check(seed))
+        seed_sizes = _set_sizes(complete_check(seed))
         for n1, k1 in product(_COPIES, _WIDENINGS):
-            result = computer.check(gc.repeat_code(seed, n1, widen=k1))
+            result = complete_check(repeat_code(seed, n1, widen=k1))
             case = case_name(seed=f"`{build.__name__}`", a=a, b=b, n1=n1, k1=k1)
             optimal[case] = parameters(result) == (n1 * a, n1 * b, k1 * a, k1 * b)
             small[case] = max(_set_sizes(result)) <= a - b + 1
@@ -89,15 +100,15 @@ def _theorem_2(computer: Computer) -> Iterator[Claim]:
         yield on_range(place, statement, outcomes, EXACT, scope)
 
 
-def _set_sizes(result: gc.CheckResult) -> set[int]:
+def _set_sizes(result: CheckResult) -> set[int]:
     return {size for size, count in enumerate(result.minimal_set_sizes or ()) if count}
 
 
-def _theorem_3(computer: Computer) -> Iterator[Claim]:
+def _theorem_3() -> Iterator[Claim]:
     optimal, sets, identities, majority, chances = {}, {}, {}, {}, {}
     for a in _ODD_SIZES:
-        code, case, half = gc.odd_cycle_code(a), case_name(a=a), (a + 1) // 2
-        result = computer.check(code, max_sets=3)
+        code, case, half = odd_cycle_code(a), case_name(a=a), (a + 1) // 2
+        result = complete_check(code, max_sets=3)
         assert result.profile is not None
         odd, even = range(1, a + 1, 2), range(2, a, 2)
         weights: list[dict[int, Fraction | int]] = [
