@@ -80,7 +80,7 @@ def test_any_distributions(seed):
     means = [gc.evaluate_delay(order, texts).mean for order in orders]
     table, times = table_of(case, "; ".join(texts))
     assert [table.mean(order.orders) for order in orders] == pytest.approx(means, rel=1e-10)
-    assert concentration_bound(table.problem, times.source, lambda: None) <= min(means)
+    assert concentration_bound(table.problem, times, lambda: None) <= min(means)
     result = search_order(**case, model=frozen if seed == 0 else texts)
     assert result.status == "optimal"
     assert result.order in orders
@@ -115,16 +115,14 @@ def test_concentration_bound_is_between_the_papers_and_the_optimum(seed):
     table, times = table_of(case, f"{workers - 1}*{texts[0]}; {texts[1]}")
     proof = Proof(table, times, ((0, 1),) * workers)
     proof.advance(60, RUNNING)
-    bound = concentration_bound(table.problem, times.source, lambda: None)
+    bound = concentration_bound(table.problem, times, lambda: None)
     assert 0.99 * table.mean([None] * workers) <= bound <= proof.value
 
 
 def test_concentration_bound_is_nearly_met_by_blocks():
     """With one task each, Hölder's inequality is an equality, and pairs of workers attain it."""
     problem = valid_problem(40, 1, 20, None, None)
-    bound = concentration_bound(
-        problem, Workers(parse_model("40*exp(1)").distributions), lambda: None
-    )
+    bound = concentration_bound(problem, Times.of(parse_model("exp(1)"), problem), lambda: None)
     pairs = sum(1 / (2 * count) for count in range(1, 21))
     assert 0.995 * pairs < bound <= pairs
 

@@ -1,87 +1,153 @@
-"""A lower bound for independent workers, at any size, that tightens Amiri and Gündüz's.
+"""Lower bounds that need no search and no sampling. docs/methods/order-search.md has the proofs.
 
-At each time t, the chance that the round is over is at most the lesser of two things.
-
-- The chance that k results have arrived, repeats included. This alone gives the paper's bound.
-- exp(−(m/r)·D(k/m ‖ p)) if p < k/m, where D is the relative entropy, p = 1 − exp(−H/m), and H sums
-  the hazards at t of all places. A task is missing with chance exp(−its share of H), so by
-  concavity the m tasks are done with a mean chance of at most p. No worker bears on more than r
-  tasks, where r counts only places that can have delivered by t. Finner's form of Hölder's
-  inequality then gives Chernoff's bound, with its exponent divided by r.
+The mean is the integral of the chance that the round is still going. Each function here bounds that
+chance from below, for every order at once, from the hazards h = −log P(a result is still out).
 """
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
-from gcverify.delay.workers import Workers
+from gcverify.delay.model import Independent, Trace
+from gcverify.delay.rounds import OrderRounds
+from gcverify.delay.sampling import replay
+from gcverify.orders.order import TaskOrder, unchecked_order
 from gcverify.search.orders.problem import Problem
-from gcverify.search.orders.times import times_at_hazards
+from gcverify.search.orders.times import Times
+from gcverify.search.orders.verdict import Bound
 
-_COARSE_POINTS, _FINE_POINTS = 128, 2048
-_MAX_HAZARDS = 1e7
-_MAX_PRODUCTS = 1e8
+_FEWEST_POINTS, _MAX_POINTS = 64, 2048
+_MAX_HAZARDS, _HAZARDS_PER_BATCH = 3e6, 1 << 18
+_MAX_PRODUCTS = 2e8
 _CERTAIN = 700.0
+_LEVELLING_STEPS = 6
 _ROUNDING = 1e-10
 
 
-def concentration_bound(problem: Problem, workers: Workers, poll: Callable[[], None]) -> float:
+def formula_bound(problem: Problem, model: Independent | Trace, budget: Budget) -> Bound:
+    """No order has a lower mean: under a model, or over the rounds of a trace."""
+    if isinstance(model, Trace):
+        delay = replay(OrderRounds(order_without_repeats(problem)), model, budget)
+        return Bound(delay.mean, "no-repeats", is_final=True)
+    value = concentration_bound(problem.core, Times.of(model, problem), budget.poll)
+    return Bound(value, "concentration")
+
+
+def order_without_repeats(problem: Problem) -> TaskOrder:
+    """Amiri and Gündüz's bound is the mean of this order, in which each place has its own task."""
+    numbers = itertools.count()
+    lists = [[next(numbers) for _ in range(load)] for load in problem.core.loads]
+    return unchecked_order(lists, problem.target)
+
+
+def concentration_bound(problem: Problem, times: Times, poll: Callable[[], None]) -> float:
     """The chance that a round is still going only falls, so a lower sum on any grid is a bound."""
-    load = max(problem.loads)
-    marks = times_at_hazards(workers, np.array([1e-9, 0.5, 30.0])).ravel()
-    marks = np.clip(marks[marks > 0], 1e-280, 1e280)
-    if not len(marks):
+    first, last = times.span
+    if not first < last:
         return 0.0
-    points = min(_FINE_POINTS, _MAX_HAZARDS / (len(workers.distinct) * load))
-    counts_results = sum(problem.loads) * problem.target * points <= _MAX_PRODUCTS
-    coarse = np.geomspace(marks.min() / 2, marks.max() * load, _COARSE_POINTS)
-    going = _still_going(problem, workers, coarse, counts_results, poll)
+    levels = len(set(times.kinds)) * max(problem.loads)
+    affordable = _MAX_PRODUCTS / (sum(problem.loads) * problem.target)
+    counts_results = affordable >= (_MAX_POINTS if problem.spare == 0 else _FEWEST_POINTS)
+    counts_results &= not times.can_overtake
+    points = min(_MAX_HAZARDS / levels, affordable if counts_results else _MAX_POINTS)
+    points = int(np.clip(points, _FEWEST_POINTS, _MAX_POINTS))
+
+    def still_going(grid: Floats) -> Floats:
+        batches = np.array_split(grid, min(len(grid), 1 + levels * len(grid) // _HAZARDS_PER_BATCH))
+        parts = [_still_going(problem, times, batch, counts_results, poll) for batch in batches]
+        return np.asarray(np.maximum.accumulate(np.concatenate(parts)[::-1])[::-1])
+
+    coarse = np.geomspace(first, last, min(points, 128))
+    going = still_going(coarse)
     # The sum loses least when points go where both the fall and the step are large.
-    needs = np.cumsum([0, *np.sqrt(np.abs(np.diff(going)) * np.diff(coarse))])
-    grid = np.union1d(coarse, np.interp(np.linspace(0, needs[-1], int(points)), needs, coarse))
-    going = _still_going(problem, workers, grid, counts_results, poll)
+    needs = np.cumsum([0, *np.sqrt(-np.diff(going) * np.diff(coarse))])
+    fine = np.interp(np.linspace(0, needs[-1], points), needs, coarse)
+    grid, chosen = np.unique(np.concatenate([coarse, fine]), return_index=True)
+    going = np.concatenate([going, still_going(fine)])[chosen]
     return float(np.diff(grid, prepend=0) @ going) * (1 - _ROUNDING)
 
 
 def _still_going(
-    problem: Problem,
-    workers: Workers,
-    times: Floats,
-    counts_results: bool,
-    poll: Callable[[], None],
+    problem: Problem, times: Times, moments: Floats, counts_results: bool, poll: Callable[[], None]
 ) -> Floats:
-    loads, m, k = np.array(problem.loads), problem.tasks, problem.target
-    total, reach, late = np.zeros(len(times)), np.ones(len(times)), []
-    for place in range(1, loads.max() + 1):
-        poll()
-        hazards = workers.hazards(times / place)
-        hazards[hazards > _CERTAIN] = (
-            np.inf
-        )  # They are capped, and a low one would raise the bound.
-        counts = np.bincount(workers.kinds[loads >= place], minlength=len(hazards))
-        own = (counts[counts > 0, None] * hazards[counts > 0]).sum(axis=0)
-        total, reach = total + own, np.where(own > 0, place, reach)
-        if counts_results:
-            late.append(np.exp(-hazards))
-    missing = np.exp(-total / m)
-    with np.errstate(divide="ignore"):
-        log_done = np.where(missing < 0.5, np.log1p(-missing), np.log(-np.expm1(-total / m)))
-    entropy = k / m * (np.log(k / m) - log_done) + special.rel_entr(1 - k / m, missing)
-    going = np.where(missing > 1 - k / m, -np.expm1(-np.maximum(entropy, 0) * m / reach), 0.0)
+    poll()
+    hazards = times.hazards(moments)[: max(problem.loads)]
+    of_load = np.zeros(hazards.shape[:2])
+    for kind, load in zip(times.kinds, problem.loads, strict=True):
+        of_load[load - 1, kind] += load > 0
+    counts = of_load[::-1].cumsum(axis=0)[::-1]
+    is_live = ((hazards > 0) & (counts[:, :, None] > 0)).any(axis=1)
+    # Hölder's inequality: no worker bears on more tasks than it has places that can have delivered.
+    log_over = _log_chance_over(problem, hazards, counts) / np.maximum(is_live.sum(axis=0), 1)
+    if not times.can_overtake:
+        log_over = np.minimum(log_over, _log_chance_over(problem, _of_next_places(hazards), counts))
     if counts_results:
-        going = np.maximum(going, _too_few_results(problem, workers, np.array(late)))
-    return going
+        too_few = _too_few_results(problem, times.kinds, np.exp(-hazards), poll)
+    else:
+        too_few = _too_few_by_bernstein(problem.target, -np.expm1(-hazards), of_load)
+    return np.asarray(np.maximum(-np.expm1(log_over), too_few))
 
 
-def _too_few_results(problem: Problem, workers: Workers, late: Floats) -> Floats:
+def _of_next_places(hazards: Floats) -> Floats:
+    """−log P(a place is the very one that its worker is at), or 0 if it cannot have delivered.
+
+    These events exclude each other within a worker, so they may be treated as independent.
+    """
+    steps = np.minimum(np.diff(hazards, axis=0, prepend=np.inf), 0)
+    with np.errstate(divide="ignore"):
+        return np.where(hazards > 0, hazards - np.log(-np.expm1(steps)), 0.0)
+
+
+def _log_chance_over(problem: Problem, hazards: Floats, counts: Floats) -> Floats:
+    """Chernoff's bound for independent places, with the hazards spread as evenly as they can be.
+
+    A place cannot be split, so each one above the common level has a task of its own.
+    """
+    m, spare = problem.tasks, problem.spare
+    hazards, counts = hazards[counts > 0], counts[counts > 0]
+    is_alone = hazards > _CERTAIN
+    for step in range(_LEVELLING_STEPS + 1):
+        shared = m - counts @ is_alone
+        level = counts @ np.where(is_alone, 0, hazards) / np.maximum(shared, 1)
+        if step < _LEVELLING_STEPS:
+            is_alone |= hazards > level * (1 + 1e-9)
+    alone, common = np.where(is_alone & (hazards <= _CERTAIN), np.exp(-hazards), 0), np.exp(-level)
+    missing = counts @ alone + shared * common
+    is_useful = (shared > 0) & (missing > spare)
+    with np.errstate(all="ignore"):
+        tilt = spare * np.maximum(m - missing, 0) / (missing * (m - spare))
+        tilt = np.maximum(tilt, 1e-300) if spare else tilt
+        logs = counts @ np.log1p((tilt - 1) * alone) + shared * np.log1p((tilt - 1) * common)
+        return np.where(is_useful, np.minimum(logs - special.xlogy(spare, tilt), 0), 0.0)
+
+
+def _too_few_results(
+    problem: Problem, kinds: list[int], late: Floats, poll: Callable[[], None]
+) -> Floats:
+    """The chance that fewer results than the target have arrived, repeats included."""
     k = problem.target
     chances = np.zeros((k, late.shape[2]))
     chances[0] = 1
-    for kind, load in zip(workers.kinds, problem.loads, strict=True):
+    for kind, load in zip(kinds, problem.loads, strict=True):
+        poll()
         own = np.diff(late[:load, kind], axis=0, prepend=0, append=1) if load else [1.0]
         before, chances = chances, np.zeros_like(chances)
         for sent, chance in enumerate(own[:k]):
             chances[sent:] += chance * before[: k - sent]
     return np.asarray(chances.sum(axis=0))
+
+
+def _too_few_by_bernstein(target: int, arrived: Floats, of_load: Floats) -> Floats:
+    """A lower bound on the same. A worker's count varies most when its results come in turn."""
+    mean, variance = np.zeros((2, arrived.shape[2]))
+    for last in np.flatnonzero(of_load.any(axis=1)):
+        is_present = of_load[last] > 0
+        own, counts = -np.sort(-arrived[: last + 1, is_present], axis=0), of_load[last, is_present]
+        sent, squared = own.sum(axis=0), np.tensordot(2 * np.arange(last + 1) + 1, own, 1)
+        mean, variance = mean + counts @ sent, variance + counts @ np.maximum(squared - sent**2, 0)
+    short = np.maximum(target * (1 - 1e-9) - mean, 0)
+    return np.asarray(-np.expm1(-(short**2) / (2 * variance + 2 * len(arrived) * short / 3 + 1e-9)))

@@ -34,6 +34,11 @@ class Problem:
         return len(self.loads)
 
     @property
+    def spare(self) -> int:
+        """How many tasks may be missing when a round ends."""
+        return self.tasks - self.target
+
+    @property
     def core(self) -> "Problem":
         """Without the places past `target`: the round is over before any worker reaches one."""
         if self.placement is not None:

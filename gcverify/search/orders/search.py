@@ -145,7 +145,7 @@ class _Job:
             return
         budget.stage = "preparing"
         if isinstance(times.source, Workers):
-            self._concentration = concentration_bound(core, times.source, search.poll)
+            self._concentration = concentration_bound(core, times, search.poll)
             budget.bound = self._concentration
         if self._is_small:
             self._engine = SmallSearch(core, times, search, self._start)

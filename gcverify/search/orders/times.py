@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from gcverify.delay.distributions import Floats
-from gcverify.delay.model import Trace
+from gcverify.delay.model import Independent, Trace
 from gcverify.delay.workers import Workers
 from gcverify.search.control import Search
+from gcverify.search.orders.problem import Problem
 
 _LATEST = 1e290
 
@@ -24,6 +25,32 @@ class Times:
     def __init__(self, source: Workers | Trace, load: int) -> None:
         self.source = source
         self._load = load
+        self.can_overtake = False
+
+    @classmethod
+    def of(cls, model: Independent | Trace, problem: Problem) -> "Times":
+        source = model if isinstance(model, Trace) else Workers(model.of_workers(problem.workers))
+        return cls(source, max(problem.loads))
+
+    def hazards(self, moments: Floats) -> Floats:
+        """−log P(a result is still out), by place, kind of worker and moment."""
+        if isinstance(self.source, Workers):
+            return np.array([self.source.hazards(moments / j) for j in range(1, self._load + 1)])
+        limits = moments / np.arange(1, self._load + 1)[:, None]
+        done = np.stack([np.searchsorted(own, limits, "right") for own in self._ascending], axis=1)
+        return np.asarray(-np.log1p(-done / (self.source.rounds + 1)))
+
+    @cached_property
+    def _ascending(self) -> Floats:
+        return np.sort(self.recorded, axis=1)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Two times between which nearly all results of a model arrive."""
+        assert isinstance(self.source, Workers)
+        marks = times_at_hazards(self.source, np.array([1e-9, 0.5, 30.0])).ravel()
+        marks = np.clip(marks[marks > 0], 1e-280, 1e280)
+        return (marks.min() / 2, marks.max() * self._load) if len(marks) else (0.0, 0.0)
 
     @cached_property
     def recorded(self) -> Floats:
