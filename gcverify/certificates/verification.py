@@ -1,7 +1,7 @@
 """`verify_certificate`: confirm a certificate without trusting the code that wrote it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gcverify.certificates.reading import parse_certificate
@@ -14,13 +14,24 @@ from gcverify.formats.files import FilePath, naming, read_bytes
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    """The verdict on a certificate: "holds" only if every step passed."""
+    """The verdict on a certificate.
+
+    Attributes:
+        verdict: "holds" only if every step passed, and the claim of the given code is true.
+        statement: What the certificate proves, as it stands in the file. None unless it is valid.
+        failed_step: The step that failed. It is "claim" if a valid certificate refutes the claim.
+        reason: Why the verdict is not "holds".
+        claimed_stragglers: The claim of the code that a valid certificate was held against.
+
+    >>> Verification(verdict="undecided", reason="time ran out").statement is None
+    True
+    """
 
     verdict: Literal["holds", "refuted", "undecided"]
     statement: Mapping[str, object] | None = None
-    """What was proved, as it stands in the file. None unless the verdict is "holds"."""
     failed_step: str | None = None
     reason: str | None = None
+    claimed_stragglers: int | None = None
 
 
 def verify_certificate(
@@ -48,4 +59,14 @@ def verify_certificate(
         return Verification(verdict="refuted", failed_step=failure.step, reason=str(failure))
     except Undecided as stop:
         return Verification(verdict="undecided", reason=str(stop))
-    return Verification(verdict="holds", statement=certificate.statement)
+    return _judge_claim(certificate.statement, None if code is None else code.stragglers)
+
+
+def _judge_claim(statement: Mapping[str, object], claim: int | None) -> Verification:
+    valid = Verification(verdict="holds", statement=statement, claimed_stragglers=claim)
+    tolerated = statement["stragglers"]
+    if claim is None or (isinstance(tolerated, int) and claim <= tolerated):
+        return valid
+    truth = "never decodes" if tolerated is None else f"tolerates {tolerated}"
+    reason = f"the code claims to tolerate {claim}, but the certificate proves that it {truth}"
+    return replace(valid, verdict="refuted", failed_step="claim", reason=reason)

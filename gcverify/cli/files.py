@@ -1,7 +1,10 @@
 """The types of parameters that name files, and the guard that keeps outputs off other files."""
 
 import os
+import re
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 
 import click
 
@@ -13,15 +16,35 @@ TABLE = click.types.StringParamType()
 """An input that may hold a table. Its command gets `table_options`."""
 OUTPUT = click.types.StringParamType()
 PLOT = click.types.StringParamType()
+_JOURNAL = re.compile(rb'"kind": *"campaign-journal"')
 
 
 def require_outputs(outputs: Iterable[str], inputs: Iterable[FilePath]) -> None:
     """Before any work, refuse outputs that cannot be written or would destroy another file."""
-    taken = {os.path.realpath(path) for path in inputs if path}
+    taken = set(map(_identity, inputs))
     for path in outputs:
         if path in ("", STANDARD_INPUT):
             raise InputError(f"an output needs the name of a file, not {path!r}")
-        if os.path.realpath(path) in taken:
+        if _identity(path) in taken:
             raise InputError(f"{display_name(path)}: this command already uses that file")
-        taken.add(os.path.realpath(path))
+        taken.add(_identity(path))
         require_writable(path)
+        if _is_journal(path):
+            raise InputError(f"{display_name(path)}: this is a campaign's journal, and is kept")
+
+
+def _identity(path: FilePath) -> object:
+    """The same for all names of one file: links, other letter case, and standard input."""
+    with suppress(OSError):
+        status = os.stat(0 if path == STANDARD_INPUT else path)
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
+    return os.path.realpath(path)
+
+
+def _is_journal(path: str) -> bool:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return _JOURNAL.search(file.read(100)) is not None
+    return False

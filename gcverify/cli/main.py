@@ -1,9 +1,12 @@
 """The `gcverify` command, and the exit status of everything that can go wrong in it."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
+from gcverify.cli import signals
 from gcverify.cli.build import build
 from gcverify.cli.check import check
 from gcverify.cli.collective import collective
@@ -24,29 +27,40 @@ from gcverify.render.json_object import json_text
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _exit_statuses():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
-        try:
+        with _exit_statuses(), _giving_up(ctx):
             super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
-            raise
-        except InputError as error:
-            _fail(f"Error: {error}", BAD_INPUT)
-        except Undecided as error:
-            _give_up(ctx, str(error))
-        except MemoryError:
-            _give_up(ctx, "memory ran out")
-        except KeyboardInterrupt:
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    """Left to Python or click, all of these would end in 1, which a script reads as "refuted"."""
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, Exception) as error:
+        if isinstance(error, KeyboardInterrupt) or signals.received:
             _fail("Interrupted.", INTERRUPTED)
-        except Exception:
-            # Python's own status for a crash is 1, which a script would read as "refuted".
-            _fail(f"{traceback.format_exc()}This is a bug in gcverify.", INTERNAL_ERROR)
+        if isinstance(error, InputError):
+            _fail(f"Error: {error}", BAD_INPUT)
+        _fail(f"{traceback.format_exc()}This is a bug in gcverify.", INTERNAL_ERROR)
 
 
-def _give_up(context: click.Context, reason: str) -> None:
-    if context.meta.get("json"):
-        data: dict[str, object] = {"verdict": "undecided", "reason": reason}
-        show(json_text(Description("undecided", "undecided", reason, data)))
-    _fail(f"Undecided: {reason}", UNDECIDED)
+@contextmanager
+def _giving_up(context: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except (Undecided, MemoryError) as error:
+        reason = str(error) if isinstance(error, Undecided) else "memory ran out"
+        if context.meta.get("json"):
+            data: dict[str, object] = {"verdict": "undecided", "reason": reason}
+            show(json_text(Description("undecided", "undecided", reason, data)))
+        _fail(f"Undecided: {reason}", UNDECIDED)
 
 
 def _fail(message: str, status: int) -> None:

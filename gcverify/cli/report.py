@@ -20,6 +20,7 @@ def report(run: Run, out: str) -> Description:
     from gcverify.reports.generation import generate_reports
 
     reports = run.call(generate_reports, out)
+    run.protect(reports.folder / name for name in reports.files)
     counts = verdict_counts(reports.claims)
     facts = [
         ("start at", display_name(reports.folder / reports.files[0])),

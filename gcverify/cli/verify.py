@@ -19,7 +19,7 @@ from gcverify.render.description import Description, describe
     "code_file",
     type=TABLE,
     metavar="FILE",
-    help="Also confirm that it is about this matrix.",
+    help="Also confirm that it is about this matrix, and test that file's claim.",
 )
 @matrix_options
 def verify(run: Run, certificate: str, code_file: str | None, **reading: Any) -> Description:
@@ -34,4 +34,4 @@ def verify(run: Run, certificate: str, code_file: str | None, **reading: Any) ->
         with naming(code_file):
             require_exact(code, run.budget)
     result = run.call(verify_certificate, certificate, code=code)
-    return describe(result, display_name(certificate), claim=code.stragglers if code else None)
+    return describe(result, display_name(certificate))

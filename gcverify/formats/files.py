@@ -32,6 +32,8 @@ def naming(path: FilePath) -> Iterator[None]:
 
 
 def read_bytes(path: FilePath) -> bytes:
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise InputError("cannot be read: it is closed")
     try:
         if path == STANDARD_INPUT:
             content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
@@ -82,6 +84,11 @@ def _is_stream(path: FilePath) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
+def _is_write_protected(path: FilePath) -> bool:
+    """Renaming a draft over such a file would succeed, and the superuser may write to anything."""
+    return os.path.isfile(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK))
+
+
 def _draft_beside(target: Path) -> Path:
     return target.with_name(f".gcverify-{secrets.token_hex(8)}.tmp")
 
@@ -91,6 +98,8 @@ def _writing(path: FilePath) -> Iterator[None]:
     with naming(path):
         if os.path.isdir(os.path.realpath(path)):
             raise InputError("cannot be written: it is a folder")
+        if _is_write_protected(path):
+            raise InputError("cannot be written: it is write-protected")
         try:
             yield
         except OSError as error:

@@ -7,7 +7,7 @@ from gcverify.render.description import Description
 from gcverify.render.words import counted, fraction_text, large_count
 
 
-def describe(result: Verification, name: str | None, claim: int | None = None) -> Description:
+def describe(result: Verification, name: str | None) -> Description:
     name, statement = name or "the file", result.statement
     data = {"arithmetic": "exact", **vars(result)}
     if statement is None:
@@ -31,12 +31,11 @@ def describe(result: Verification, name: str | None, claim: int | None = None) -
             ),
             ("minimal sets", f"{sets}, and no others"),
         ]
-    if claim is not None:
-        is_true = isinstance(statement["stragglers"], int) and claim <= statement["stragglers"]
-        outcome = "true" if is_true else "FALSE"
-        facts.append(
-            ("claim", f"the code file's claim of {counted(claim, 'straggler')} is {outcome}")
-        )
-    facts.append(("arithmetic", "exact"))
     headline = f"{name} is a valid certificate of these facts"
+    if result.claimed_stragglers is not None:
+        claim = f"the code file's claim of {counted(result.claimed_stragglers, 'straggler')}"
+        facts.append(("claim", f"{claim} is {'true' if result.verdict == 'holds' else 'FALSE'}"))
+        if result.verdict != "holds":
+            headline = f"{claim} is false, as {name} proves"
+    facts.append(("arithmetic", "exact"))
     return Description("verify", result.verdict, headline, data, facts)
