@@ -49,7 +49,7 @@ def fit(
         result = run.call(fit_network, timings, ranks, algorithm=algorithm)
     comment = f"fitted to {assumption(result)}, {result.median_error:.1%} off at the median"
     run.write(functools.partial(write_network, comment=comment), result.network, output)
-    run.write(functools.partial(plot_network_fit, name=display_name(file)), result, plot)
+    run.plot(functools.partial(plot_network_fit, name=display_name(file)), result, plot)
     return describe(result, display_name(file))
 
 
@@ -71,5 +71,5 @@ def best(
     from gcverify.render.plots.networks import plot_ranking
 
     ranking = run.call(rank_collective, collective, ranks, size, chosen_network(**network))
-    run.write(plot_ranking, ranking, plot)
+    run.plot(plot_ranking, ranking, plot)
     return describe(ranking)

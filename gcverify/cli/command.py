@@ -6,20 +6,20 @@ guarding of outputs, Ctrl-C, and the exit status.
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
 from gcverify.cli.files import INPUT, OUTPUT, PLOT, TABLE, require_outputs
-from gcverify.cli.options import table_options
+from gcverify.cli.options import label_options, table_options
 from gcverify.cli.progress import progress_display
 from gcverify.cli.streams import show, tell
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import Interrupted
+from gcverify.core.errors import InputError, Interrupted
 from gcverify.formats.files import FilePath, display_name
 from gcverify.render.description import Description
 from gcverify.render.json_object import json_text
-from gcverify.render.plots.figures import plot_format
+from gcverify.render.plots.figures import Labels, plot_format, require_labels
 from gcverify.render.reports import write_description
 from gcverify.render.terminal import terminal_body
 
@@ -53,12 +53,13 @@ class Run:
         progress: ProgressCallback,
         table: dict[str, Any],
         outputs: list[str],
+        labels: Labels,
     ) -> None:
         self.budget = Budget(time_limit, progress)
         self.table = table
         self.is_interrupted = False
         self.output: str | None = None
-        self._progress, self._outputs = progress, outputs
+        self._progress, self._outputs, self._labels = progress, outputs, labels
         self._no_deadline = Budget(None, progress)
         self._warnings: list[str] = []
         self._notes: list[tuple[str, str]] = []
@@ -101,6 +102,10 @@ class Run:
             write(value, path)
             self.note("written to", display_name(path))
 
+    def plot(self, draw: Callable[..., object], value: object, path: str | None) -> None:
+        """`write`, for a function such as `plot_fit`, which is given the user's labels."""
+        self.write(functools.partial(draw, **self._labels), value, path)
+
     def deliver(self, description: Description, as_json: bool, report: str | None) -> int:
         """Write the report, print the result, and return the exit status."""
         description.warnings = list(dict.fromkeys([*self._warnings, *description.warnings]))
@@ -139,22 +144,36 @@ def command(
             context, outputs = click.get_current_context(), paths(OUTPUT, PLOT)
             context.meta["json"] = as_json = options.pop("as_json")
             require_outputs(outputs, paths(INPUT, TABLE))
-            for plot in paths(PLOT):
-                plot_format(plot)
+            labels = _checked_labels(paths(PLOT), _taken(options, for_plots))
             report, time_limit = options.pop("report"), options.pop("time_limit")
-            table = {str(each.name): options.pop(str(each.name)) for each in for_tables}
+            table = _taken(options, for_tables)
             with progress_display() as progress:
-                run = Run(time_limit, progress, table, outputs)
+                run = Run(time_limit, progress, table, outputs, labels)
                 with run.budget.shared():
                     description = function(run, **options)
             context.exit(run.deliver(description, as_json, report))
 
         made = click.command(name)(callback)
         for_tables = table_options() if any(each.type is TABLE for each in made.params) else []
-        made.params += [*for_tables, *_shared_options(default_time)]
+        for_plots = label_options() if any(each.type is PLOT for each in made.params) else []
+        made.params += [*for_tables, *for_plots, *_shared_options(default_time)]
         return made
 
     return wrap
+
+
+def _taken(values: dict[str, Any], options: list[click.Option]) -> dict[str, Any]:
+    return {str(option.name): values.pop(str(option.name)) for option in options}
+
+
+def _checked_labels(plots: list[str], values: dict[str, Any]) -> Labels:
+    labels = cast(Labels, {key: value for key, value in values.items() if value is not None})
+    if labels and not plots:
+        raise InputError(f"--{min(labels)} is for a plot, so it needs --plot")
+    for plot in plots:
+        plot_format(plot)
+    require_labels(labels)
+    return labels
 
 
 def _shared_options(default_time: str) -> list[click.Option]:

@@ -99,9 +99,9 @@ def delay(
     if not results:
         raise KeyboardInterrupt if run.is_interrupted else Undecided(reason)
     if sweep is None:
-        run.write(plot_delays, dict(results), plot)
+        run.plot(plot_delays, dict(results), plot)
     else:
-        run.write(functools.partial(plot_sweeps, parameter=sweep), curves, plot)
+        run.plot(functools.partial(plot_sweeps, parameter=sweep), curves, plot)
     return describe(
         DelayComparison(
             results=results, mixes_kinds=len(kinds) > 1, sweep=sweep, curves=curves, reason=reason

@@ -50,5 +50,5 @@ def fit(
     with naming(trace):
         result = run.call(fit_trace, times, pooled=pooled, family=family)
     run.write(write_model, result, output)
-    run.write(plot_fit, result, plot)
+    run.plot(plot_fit, result, plot)
     return describe(result, display_name(trace))

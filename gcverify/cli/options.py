@@ -51,6 +51,29 @@ def table_options() -> list[click.Option]:
     return []
 
 
+def label_options() -> list[click.Option]:
+    """Every command with a `PLOT` parameter gets these."""
+    return [
+        click.Option(["--title"], metavar="TEXT", help="The plot's title; $...$ is mathematics."),
+        click.Option(["--xlabel"], metavar="TEXT", help="The label of its horizontal axis."),
+        click.Option(["--ylabel"], metavar="TEXT", help="The label of its vertical axis."),
+        click.Option(
+            ["--legend"],
+            multiple=True,
+            metavar="OLD=NEW",
+            callback=lambda context, option, texts: dict(map(_renaming, texts)) or None,
+            help="New text for an entry of its legend. It may be repeated.",
+        ),
+    ]
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, equals, new = text.partition("=")
+    if not equals:
+        raise click.BadParameter("give the old text and the new, as in code.json=ours")
+    return old, new
+
+
 def matrix_options(command: Command) -> Command:
     """Adds the parameters `transpose`, `variable`, `exact` and `tolerance`."""
     exact = click.option("--exact", is_flag=True, help="Read decimals as exact fractions.")

@@ -68,5 +68,5 @@ def plan(
     result = run.call(plan_iteration, workers, load, times, size, network, **options)
     scheme = result.best.scheme
     run.write(write_order if isinstance(scheme, TaskOrder) else write_code, scheme, output)
-    run.write(plot_plan, result, plot)
+    run.plot(plot_plan, result, plot)
     return describe(result)

@@ -25,11 +25,11 @@ class Panel:
 
 def draw_panels(rows: Sequence[Sequence[Panel]], path: Path) -> None:
     """A grid with one legend. A curve has the same look in every panel that has its name."""
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
-
     panels = [panel for row in rows for panel in row]
     names = list(dict.fromkeys(name for panel in panels for name in panel.curves))
     figure = new_figure(6 + 2 * len(rows[0]), 1.4 + 3.2 * len(rows))
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
     grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
     lines = {}
     for axes, panel in zip(grid.flat, panels, strict=True):
@@ -55,13 +55,13 @@ def draw_atlas(
     replies: Mapping[tuple[int, int], float], optimal: set[tuple[int, int]], path: Path
 ) -> None:
     """A cell for each (a, b), coloured by the share of an MDS seed's replies that is saved."""
-    from matplotlib.patches import Rectangle
-
     side = max(a for a, _ in replies)
     savings = np.full((side, side), np.nan)
     for (a, b), value in replies.items():
         savings[b - 1, a - 1] = 100 * (1 - value / (a - b + 1))
     figure = new_figure(10, 7.5)
+    from matplotlib.patches import Rectangle
+
     axes = figure.add_subplot(xlabel="a: workers, and parts", ylabel="b: parts a worker")
     edges = np.arange(side + 1) + 0.5
     mesh = axes.pcolormesh(edges, edges, savings, cmap="YlGnBu", vmin=0)

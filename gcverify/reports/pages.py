@@ -18,7 +18,7 @@ SCHEDULING_PAPER = (
 )
 SLIDES = 'Zhang, "DSC 204A: Scalable Data Systems" (Fall 2025), the slides on collectives'
 
-Writer = Callable[[Path], None]
+Writer = Callable[[Path], object]
 
 
 class Page:

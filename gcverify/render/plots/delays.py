@@ -2,21 +2,43 @@
 
 import math
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Unpack
 
 from gcverify.delay.result import Delay
 from gcverify.formats.files import FilePath
 from gcverify.render.plots.figures import (
     LINE_STYLES,
+    Labels,
     new_figure,
     plain_label,
     save_figure,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MARKERS = "osD^v"
 
 
-def plot_delays(delays: Mapping[str, Delay], path: FilePath) -> None:
-    """Draw each named delay's distribution and tail into a .png, .svg or .pdf file."""
+def plot_delays(
+    delays: Mapping[str, Delay], path: FilePath | None = None, **labels: Unpack[Labels]
+) -> "Figure":
+    """Draw the distribution and the tail of each delay.
+
+    Args:
+        delays: Results of `evaluate_delay`, by their names in the legend.
+        path: A .png, .svg or .pdf file to write, if any.
+        **labels: A `title`, `xlabel`, `ylabel` or `legend` in place of the usual ones. The last
+            maps the usual text of entries to new text. Dollar signs enclose mathematics.
+
+    Returns:
+        The Matplotlib figure.
+
+    >>> import gcverify as gc
+    >>> delay = gc.evaluate_delay(gc.odd_cycle_code(3), "exp(1)")
+    >>> len(plot_delays({"odd cycle": delay}, xlabel="seconds").axes)
+    2
+    """
     figure = new_figure(10, 4.2)
     body, tail = figure.subplots(1, 2)
     for index, (name, delay) in enumerate(delays.items()):
@@ -44,15 +66,33 @@ def plot_delays(delays: Mapping[str, Delay], path: FilePath) -> None:
     body.legend(loc="lower right")
     for axes in (body, tail):
         axes.grid(alpha=0.3)
-    save_figure(figure, path)
+    return save_figure(figure, path, labels)
 
 
 def plot_sweeps(
-    sweeps: Mapping[str, Mapping[int, Delay]], path: FilePath, *, parameter: str = "copies"
-) -> None:
-    """Draw the means of each named `sweep_delay` against `parameter`, with any lower bounds."""
-    from matplotlib.ticker import MaxNLocator
+    sweeps: Mapping[str, Mapping[int, Delay]],
+    path: FilePath | None = None,
+    *,
+    parameter: str = "copies",
+    **labels: Unpack[Labels],
+) -> "Figure":
+    """Draw the means of sweeps, with any lower bounds.
 
+    Args:
+        sweeps: Results of `sweep_delay`, by their names in the legend.
+        path: A .png, .svg or .pdf file to write, if any.
+        parameter: What was swept, for the horizontal axis.
+        **labels: A `title`, `xlabel`, `ylabel` or `legend` in place of the usual ones. The last
+            maps the usual text of entries to new text. Dollar signs enclose mathematics.
+
+    Returns:
+        The Matplotlib figure.
+
+    >>> import gcverify as gc
+    >>> sweep = gc.sweep_delay(gc.odd_cycle_code(3), "exp(1)", copies=2)
+    >>> plot_sweeps({"odd cycle": sweep}, xlabel="$n_1$").axes[0].get_xlabel()
+    '$n_1$'
+    """
     figure = new_figure()
     axes = figure.subplots()
     bounds: list[dict[int, float]] = []
@@ -76,7 +116,7 @@ def plot_sweeps(
             label = "lower bound" + (f" for {plain_label(name)}" if len(bounds) > 1 else "")
             axes.plot(list(bound), list(bound.values()), color="grey", linewidth=1, label=label)
     axes.set(xlabel=plain_label(parameter), ylabel="mean time for one round")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.locator_params("x", integer=True)
     axes.grid(alpha=0.3)
     axes.legend()
-    save_figure(figure, path)
+    return save_figure(figure, path, labels)

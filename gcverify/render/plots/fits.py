@@ -1,20 +1,40 @@
 """A plot of a fitted model's tails."""
 
+from typing import TYPE_CHECKING, Unpack
+
 import numpy as np
 
 from gcverify.delay.distributions import FAMILIES, Floats
 from gcverify.delay.fitting import Fit
 from gcverify.formats.files import FilePath
-from gcverify.render.plots.figures import new_figure, save_figure
+from gcverify.render.plots.figures import Labels, new_figure, save_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MAX_POINTS = 400
 
 
-def plot_fit(fit: Fit, path: FilePath) -> None:
-    """Draw the measured tails beside the fitted ones, into a .png, .svg or .pdf file."""
+def plot_fit(fit: Fit, path: FilePath | None = None, **labels: Unpack[Labels]) -> "Figure":
+    """Draw the measured tails of the workers' times beside the fitted ones.
+
+    Args:
+        fit: The result of `fit_trace`.
+        path: A .png, .svg or .pdf file to write, if any.
+        **labels: A `title`, `xlabel`, `ylabel` or `legend` in place of the usual ones. The last
+            maps the usual text of entries to new text. Dollar signs enclose mathematics.
+
+    Returns:
+        The Matplotlib figure.
+
+    >>> import gcverify as gc
+    >>> times = np.random.default_rng(0).exponential(size=(50, 2))
+    >>> len(plot_fit(gc.fit_trace(gc.Trace(times), family="shifted-exp")).axes)
+    2
+    """
+    figure = new_figure(10, 4.2)
     from matplotlib.ticker import LogLocator
 
-    figure = new_figure(10, 4.2)
     together, apart = figure.subplots(1, 2, sharex=True)
     samples = [np.sort(column[column < np.inf]) for column in fit.trace.times.T]
     everything = np.sort(np.concatenate(samples))
@@ -51,4 +71,4 @@ def plot_fit(fit: Fit, path: FilePath) -> None:
             axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False)
-    save_figure(figure, path)
+    return save_figure(figure, path, labels)

@@ -1,6 +1,6 @@
 """Plots of a fitted network and of a ranking of algorithms."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from gcverify.formats.files import FilePath
 from gcverify.render.collectives import bytes_text, network_text
 from gcverify.render.plots.figures import (
     LINE_STYLES,
+    Labels,
     new_figure,
     plain_label,
-    plot_format,
     save_figure,
 )
 from gcverify.render.results.network_fit import assumption
@@ -23,9 +23,25 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot_ranking(ranking: CollectiveRanking, path: FilePath) -> None:
-    """Draw each algorithm's time against the size, with the crossovers, as PNG, SVG or PDF."""
-    plot_format(path)
+def plot_ranking(
+    ranking: CollectiveRanking, path: FilePath | None = None, **labels: Unpack[Labels]
+) -> "Figure":
+    """Draw each algorithm's time against the size, with the crossovers.
+
+    Args:
+        ranking: The result of `rank_collective`.
+        path: A .png, .svg or .pdf file to write, if any.
+        **labels: A `title`, `xlabel`, `ylabel` or `legend` in place of the usual ones. The last
+            maps the usual text of entries to new text. Dollar signs enclose mathematics.
+
+    Returns:
+        The Matplotlib figure.
+
+    >>> import gcverify as gc
+    >>> ranking = gc.rank_collective("allreduce", 4, 1e6, gc.Network(1e-5, 1e-9))
+    >>> plot_ranking(ranking).axes[0].get_xlabel()
+    'bytes'
+    """
     crossovers = [float(crossover.size) for crossover in ranking.crossovers()]
     marked = [size for size in (ranking.size, *crossovers) if size] or [1.0]
     sizes = np.geomspace(min(marked) / 300, max(marked) * 300, 400)
@@ -55,12 +71,33 @@ def plot_ranking(ranking: CollectiveRanking, path: FilePath) -> None:
         label = f"fastest at {bytes_text(ranking.size)} bytes"
         axes.plot(ranking.size, ranking.options[0].seconds, "ko", label=label)
     figure.legend(loc="outside lower center", ncols=3, fontsize=9)
-    save_figure(figure, path)
+    return save_figure(figure, path, labels)
 
 
-def plot_network_fit(fit: NetworkFit, path: FilePath, *, name: str = "measured") -> None:
-    """Draw the measured times, labelled `name`, beside the fitted line, as PNG, SVG or PDF."""
-    plot_format(path)
+def plot_network_fit(
+    fit: NetworkFit,
+    path: FilePath | None = None,
+    *,
+    name: str = "measured",
+    **labels: Unpack[Labels],
+) -> "Figure":
+    """Draw the measured times of a network beside the fitted line.
+
+    Args:
+        fit: The result of `fit_network`.
+        path: A .png, .svg or .pdf file to write, if any.
+        name: What the legend calls the measured times.
+        **labels: A `title`, `xlabel`, `ylabel` or `legend` in place of the usual ones. The last
+            maps the usual text of entries to new text. Dollar signs enclose mathematics.
+
+    Returns:
+        The Matplotlib figure.
+
+    >>> import gcverify as gc
+    >>> timings = gc.Timings([(1e3, 1.1e-5), (1e5, 1.1e-4), (1e7, 1e-2)])
+    >>> plot_network_fit(gc.fit_network(timings)).axes[0].get_ylabel()
+    'seconds'
+    """
     sizes, measured, fitted = np.array(fit.points).T
     figure, axes = _time_axes(f"Fit to {assumption(fit)}\n{network_text(fit.network)}")
     smooth = np.geomspace(sizes[sizes > 0][0], sizes[-1], 400)
@@ -68,7 +105,7 @@ def plot_network_fit(fit: NetworkFit, path: FilePath, *, name: str = "measured")
     label = f"fitted, {fit.median_error:.1%} off at the median"
     axes.plot(smooth, np.interp(smooth, sizes, fitted), label=label)
     axes.legend(loc="upper left")
-    save_figure(figure, path)
+    return save_figure(figure, path, labels)
 
 
 def _time_axes(title: str) -> tuple["Figure", "Axes"]:

@@ -2,24 +2,41 @@
 
 import itertools
 import math
+from typing import TYPE_CHECKING, Unpack
 
 from gcverify.formats.files import FilePath
 from gcverify.planning.result import Plan
 from gcverify.render.plots.figures import (
     LINE_STYLES,
+    Labels,
     new_figure,
-    plot_format,
     save_figure,
 )
 from gcverify.render.words import counted
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def plot_plan(plan: Plan, path: FilePath) -> None:
-    """Draw the winners' times against the gradient's size, as PNG, SVG or PDF.
+
+def plot_plan(plan: Plan, path: FilePath | None = None, **labels: Unpack[Labels]) -> "Figure":
+    """Draw the winners' times against the gradient's size.
 
     The background has the colour of the winner. The best option of each kind is drawn too.
+
+    Args:
+        plan: The result of `plan_iteration`.
+        path: A .png, .svg or .pdf file to write, if any.
+        **labels: A `title`, `xlabel`, `ylabel` or `legend` in place of the usual ones. The last
+            maps the usual text of entries to new text. Dollar signs enclose mathematics.
+
+    Returns:
+        The Matplotlib figure.
+
+    >>> import gcverify as gc
+    >>> plan = gc.plan_iteration(3, 1, "exp(1)", 1e6, gc.Network(1e-5, 1e-9))
+    >>> plot_plan(plan, title="Three workers").axes[0].get_title()
+    'Three workers'
     """
-    plot_format(path)
     figure = new_figure(9.0, 5.5)
     axes = figure.add_subplot(
         xscale="log", xlabel="gradient, bytes", ylabel="mean iteration, seconds"
@@ -46,4 +63,4 @@ def plot_plan(plan: Plan, path: FilePath) -> None:
     if plan.size and plan.best.mean < math.inf:
         axes.plot(plan.size, plan.best.mean, "ko", label=f"best at {plan.size:.3g} bytes")
     figure.legend(loc="outside lower center", ncols=3, fontsize=9, title="shaded: the winner")
-    save_figure(figure, path)
+    return save_figure(figure, path, labels)
