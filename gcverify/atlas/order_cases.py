@@ -19,13 +19,12 @@ from gcverify.atlas.records import (
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError
 from gcverify.delay.evaluation import evaluate_delay
-from gcverify.delay.model_text import parse_model
+from gcverify.delay.model import resolve_model
 from gcverify.delay.result import Delay
 from gcverify.delay.trace import Trace
-from gcverify.delay.workers import Workers
 from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
 from gcverify.search.orders import verdict
-from gcverify.search.orders.bounds import concentration_bound
+from gcverify.search.orders.bounds import formula_bound
 from gcverify.search.orders.problem import Problem
 from gcverify.search.orders.result import BoundSource
 
@@ -126,12 +125,11 @@ class OrderCase:
 
     def _formula_bound(self, delay: Delay, source: str, budget: Budget) -> tuple[float, str]:
         unrepeated, error = delay.lower_bound or 0.0, delay.lower_bound_error or 0.0
-        is_precise = isinstance(self.model, Trace) or error <= TOLERANCE * unrepeated
-        bounds = [(unrepeated if is_precise and unrepeated < math.inf else 0.0, "no-repeats")]
-        if isinstance(self.model, str) and not (is_precise and source == "no-repeats"):
-            workers = Workers(parse_model(self.model).of_workers(self.problem.workers))
-            value = concentration_bound(self.problem.core, workers, budget.poll)
-            bounds.append((value, "concentration"))
+        is_precise = error <= TOLERANCE * unrepeated < math.inf
+        bounds = [(unrepeated, "no-repeats")] if is_precise else []
+        if not (is_precise and source == "no-repeats"):
+            bound = formula_bound(self.problem, resolve_model(self.model), budget)
+            bounds.append((bound.value if bound.value < math.inf else 0.0, bound.source))
         return max(bounds)
 
     def _known_orders(self) -> Iterator[tuple[str, TaskOrder]]:
