@@ -5,6 +5,7 @@ subtracted, so unlike Theorem 1's alternating sum it keeps its precision in floa
 """
 
 import math
+import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -79,20 +80,24 @@ class Diagram:
             self.nodes += len(distinct)
         self.root = int(numbers[0])
 
-    def tail_index(self, of_worker: Sequence[Fraction | float]) -> Fraction | float:
-        """The least sum of tail indices over workers that together can hold up the round."""
-        if min(of_worker) == math.inf:
+    def tail_index(self, of_worker: Sequence[Sequence[Fraction | float]]) -> Fraction | float:
+        """The least sum of tail indices over workers that together can hold up the round.
+
+        `of_worker[w][a]` is that of the time until w gets past answer a. An answer that is left
+        out is no easier to be stuck at than those before it.
+        """
+        if all(index == math.inf for own in of_worker for index in own):
             return math.inf
         least: list[Fraction | float] = [math.inf, 0]
         for layer in self.layers:
-            own = sum(of_worker[worker] for worker in layer.workers)
-            ends = layer.children[:, [0, -1]].tolist()
-            least += [min(own + least[silent], least[finished]) for silent, finished in ends]
+            costs = [*map(sum, zip(*(of_worker[w] for w in layer.workers), strict=True)), 0]
+            ends = layer.children[:, [*range(len(costs) - 1), -1]].tolist()
+            least += [min(map(operator.add, costs, map(least.__getitem__, own))) for own in ends]
         return least[self.root]
 
 
-def order_diagram(order: TaskOrder, budget: Budget) -> Diagram:
-    coverage, diagram = Coverage(order), Diagram()
+def order_diagram(order: TaskOrder, budget: Budget, *, in_any_order: bool = False) -> Diagram:
+    coverage, diagram = Coverage(order, in_any_order=in_any_order), Diagram()
     questions = [[worker] for worker in coverage.workers]
     diagram.require(questions, coverage.start, coverage.successors, budget)
     return diagram

@@ -1,15 +1,15 @@
-"""The built-in families of times, and the wrapper that gives SciPy's the same interface.
+"""What a distribution of times is here, and the built-in families.
 
 Each is described by its hazard H(t) = −log P(T > t). Hazards add up under a minimum, keep their
 precision far into the tail, and turn a standard exponential draw into a time.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from scipy import special
 
 from gcverify.core.errors import InputError
 
-_FAR_TAIL = math.log(1e-5)
 _MAX_DEVIATIONS = 30
 
 Floats = NDArray[np.float64]
@@ -32,6 +31,28 @@ class Family:
     hazard_rate: Formula
     time_at_hazard: Formula
     """May overwrite its array: fresh ones would take longer than drawing the numbers does."""
+
+
+class Distribution(Hashable, Protocol):
+    """The times of `family` with these `parameters`."""
+
+    @property
+    def family(self) -> Family: ...
+
+    @property
+    def parameters(self) -> tuple[Fraction, Fraction]: ...
+
+    @property
+    def has_atoms(self) -> bool:
+        """Whether some one time has a chance above zero."""
+
+    @property
+    def corners(self) -> tuple[float, ...]:
+        """The times at which the density is not smooth."""
+
+    @property
+    def tail_index(self) -> Fraction | float:
+        """The ξ for which P(T > t) falls as t^−ξ; infinite if it falls faster than any power."""
 
 
 def _lognormal_hazard(mu: Any, sigma: Any, t: Floats) -> Floats:
@@ -120,14 +141,12 @@ class BuiltIn:
 
     @property
     def corners(self) -> tuple[float, ...]:
-        """The times at which the density jumps."""
         if self.limits:
             return tuple(limit for limit in self.limits if limit < math.inf)
         return (float(self.parameters[0]),) if self.family in (PARETO, SHIFTED_EXP) else ()
 
     @property
     def tail_index(self) -> Fraction | float:
-        """The ξ for which P(T > t) falls as t^−ξ; infinite if it falls faster than any power."""
         return self.parameters[1] if self.family is PARETO else math.inf
 
 
@@ -139,87 +158,6 @@ def truncated_normal(
     if max(low - mu, mu - high) > _MAX_DEVIATIONS * sigma:
         raise InputError(f"the range must come within {_MAX_DEVIATIONS} times sigma of mu")
     return BuiltIn("truncated-normal", (mu, sigma), (float(low), float(high)))
-
-
-@dataclass(frozen=True)
-class Frozen:
-    """A frozen `scipy.stats` distribution. Any negative time counts as zero."""
-
-    frozen: Any
-    parameters = (Fraction(0), Fraction(0))
-
-    @cached_property
-    def family(self) -> Family:
-        frozen = self.frozen
-        return Family(
-            "scipy",
-            lambda _a, _b, t: -self._log_survival(t),
-            lambda _a, _b, t: np.exp(frozen.logpdf(t) - self._log_survival(t)),
-            lambda _a, _b, h: np.maximum(frozen.isf(np.exp(-h)), 0),
-        )
-
-    @cached_property
-    def has_atoms(self) -> bool:
-        return self._is_discrete or bool(self.frozen.cdf(0) > 1e-13)
-
-    @cached_property
-    def corners(self) -> tuple[float, ...]:
-        return tuple(float(end) for end in self.frozen.support() if 0 < end < math.inf)
-
-    @cached_property
-    def tail_index(self) -> Fraction | float:
-        """Measured as the slope of the tail, as far out as SciPy can compute it."""
-        if self.frozen.support()[1] < math.inf:
-            return math.inf
-        scale = math.ceil(self.frozen.median() + 1) if self._is_discrete else self.frozen.isf(0.01)
-        with np.errstate(all="ignore"):
-            for reach in (1e40, 1e15, 1e6, 1e2):
-                times = float(scale) * reach ** np.arange(1, 4)
-                # SciPy would find a discrete tail by adding up everything before it.
-                logs = (
-                    self.frozen.logpmf(times) + np.log(times)
-                    if self._is_discrete
-                    else self._log_survival(times)
-                )
-                if np.isfinite(logs).all():
-                    near, far = (-np.diff(logs) / math.log(reach)).tolist()
-                    if not 0 < far < min(50, 1.2 * near):  # A slope that keeps growing is no power.
-                        return math.inf
-                    simple = Fraction(far).limit_denominator(1000)
-                    return simple if abs(simple - far) < 1e-11 else Fraction(far)
-        return math.inf
-
-    @property
-    def _is_discrete(self) -> bool:
-        return not hasattr(self.frozen.dist, "pdf")
-
-    def _log_survival(self, times: Floats) -> Floats:
-        result = np.array(self.frozen.logsf(times), np.float64)
-        if self._has_noisy_tail and (is_far := ~(result > _FAR_TAIL)).any():
-            result[is_far] = self._integrated_tail(times[is_far])
-        return result
-
-    @cached_property
-    def _has_noisy_tail(self) -> bool:
-        """Many of SciPy's survival functions are 1 − cdf, which has no digits left far out."""
-        if self.has_atoms or self.frozen.support()[1] < math.inf:
-            return False
-        far = self.frozen.isf(np.array([1e-12, 1e-13]))
-        return bool((np.abs(self.frozen.logsf(far) - self._integrated_tail(far)) > 1e-7).any())
-
-    def _integrated_tail(self, times: Floats) -> Floats:
-        """From the density, by Gauss-Laguerre in log time, scaled to the rate of decay there."""
-        nodes, weights = special.roots_laguerre(32)
-        log_density = self.frozen.logpdf
-        with np.errstate(all="ignore"):
-            decay = (log_density(times) - log_density(times * (1 + 1e-7))) / 1e-7 - 1
-            decay = np.maximum(np.nan_to_num(decay, nan=1.0), 0.05)[:, None]
-            later = times[:, None] * np.exp(nodes / decay)
-            terms = log_density(later) + np.log(later / decay * weights) + nodes
-            return np.asarray(special.logsumexp(np.where(terms < np.inf, terms, -np.inf), axis=1))
-
-
-Distribution = BuiltIn | Frozen
 
 
 @dataclass(frozen=True)

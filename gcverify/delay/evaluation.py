@@ -1,48 +1,25 @@
-"""`evaluate_delay`: picks the best method that is within reach."""
+"""`evaluate_delay`: checks the question, and puts it to the right ending."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import cached_property
-from typing import Literal
 
-from gcverify.codes.analysis.analysis import Analysis
-from gcverify.codes.analysis.blocks import Block, split_into_blocks
-from gcverify.codes.analysis.spectrum import find_spectrum
-from gcverify.codes.checking import check, needs_numerics
-from gcverify.codes.code import GradientCode, matrix_of, table_of
-from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
+from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
-from gcverify.delay import closed_forms
-from gcverify.delay.code_diagram import MAX_SETS_LISTED, code_diagram
-from gcverify.delay.diagram import order_diagram
-from gcverify.delay.distributions import Distribution
-from gcverify.delay.laws import DiagramLaw, ReplyCountLaw
-from gcverify.delay.model import (
-    MAX_MODEL_WORKERS,
-    Independent,
-    Model,
-    Trace,
-    require_workers,
-    resolve_model,
-)
-from gcverify.delay.quadrature import PROMISED_ERROR, integrate_law
-from gcverify.delay.result import Delay, Rule
-from gcverify.delay.rounded_rounds import RoundedRounds
-from gcverify.delay.rounds import NEVER_DECODES, CodeRounds, OrderRounds, Rounds
-from gcverify.delay.sampling import replay, simulate
-from gcverify.delay.workers import Workers
-from gcverify.orders.order import TaskOrder, unchecked_order, with_target
-
-MethodChoice = Literal["auto", "quadrature", "monte-carlo"]
+from gcverify.delay.arrivals import Arrivals
+from gcverify.delay.bounds import bound_without_repeats
+from gcverify.delay.code_endings import CodeEnding, code_ending, parts_held
+from gcverify.delay.endings import QuorumEnding
+from gcverify.delay.methods import MethodChoice, Settings, find_delay, order_delay
+from gcverify.delay.model import Model
+from gcverify.delay.model_text import MAX_MODEL_WORKERS
+from gcverify.delay.quadrature import PROMISED_ERROR
+from gcverify.delay.result import Delay, Rule, warned
+from gcverify.delay.sampling import FEWEST_TRIALS
+from gcverify.delay.timing import Timing, resolve_timing
+from gcverify.orders.order import TaskOrder, with_target
 
 MAX_TRIALS = 10**12
-_MAX_NODES_WALKED = 250_000_000
-_GROUPS_ALWAYS_WALKED = 30
-_MAX_CLOSE_CALLS = 0.001
 
 
 def evaluate_delay(
@@ -52,6 +29,10 @@ def evaluate_delay(
     copies: int = 1,
     rule: Rule = "earliest",
     target: int | None = None,
+    per_part: bool = False,
+    independent_tasks: bool = False,
+    send: Model | None = None,
+    shuffled: bool = False,
     method: MethodChoice = "auto",
     trials: int | None = None,
     seed: int = 0,
@@ -60,326 +41,146 @@ def evaluate_delay(
 ) -> Delay:
     """How long a round of `scheme` takes when the workers' times follow `model`.
 
-    `model` is text such as `"pareto(1, 1.5)"` or `"3*exp(2); 2*exp(1)"`, a frozen `scipy.stats`
-    distribution, a list of those with one per worker, or a `Trace`. For a code the time is that
-    of a worker's whole reply, and for a task order that of one task.
+    Args:
+        scheme: A gradient code or a task order.
+        model: Text such as `"pareto(1, 1.5)"` or `"3*exp(2); 2*exp(1)"`, a frozen `scipy.stats`
+            distribution, a list of those with one per worker, or a `Trace`. For an order it is the
+            time of one task. For a code it is that of a whole reply, unless `per_part` is set.
+        copies: For a code, the copies of each worker under the repetition scheme.
+        rule: For a code, "earliest" decodes as soon as it can, and "worst-case" waits for n − s
+            distinct rows.
+        target: For an order, the tasks that end a round, in place of its own target.
+        per_part: The model is the time of one part, and a reply takes that times the worker's own
+            load. Only then can codes of different loads, or codes and orders, be compared.
+        independent_tasks: Each task or part draws its own time, and a worker's results finish at
+            the running sums. It implies `per_part`, and a trace with a time per task implies it.
+        send: A model of the time for which each result or reply then travels.
+        shuffled: For an order, the baseline in which every worker goes through its list in a
+            fresh random order in every round.
+        method: "auto" takes the most exact method within reach.
+        trials: The trials, if the delay is sampled.
+        seed: Fixes the trials.
+        time_limit: Seconds, after which sampling reports the trials that it has.
+        progress: Called with a `Progress` now and then.
 
-    For a code, `copies` applies the repetition scheme, and the "worst-case" `rule` waits for n − s
-    distinct rows, where "earliest" decodes as soon as it can. For an order, `target` replaces its
-    own. `trials` and `seed` are for Monte Carlo, which "auto" uses only past the other methods.
+    Returns:
+        The mean and its quantiles, with their errors and how they are known.
 
-    >>> from gcverify import cyclic_order
+    >>> from gcverify import TaskOrder, cyclic_order
     >>> evaluate_delay(cyclic_order(4, 3), "exp(1)").exact
     Fraction(15649, 15708)
+    >>> evaluate_delay(TaskOrder([[0, 1]]), "exp(1)", independent_tasks=True, send="exp(2)").exact
+    Fraction(31, 12)
     """
-    budget = Budget(time_limit, progress)
-    return evaluate(scheme, model, copies, rule, target, Settings(method, trials, seed, budget))
+    timing = resolve_timing(model, independent_tasks, send)
+    settings = valid_settings(method, trials, seed, Budget(time_limit, progress))
+    return evaluate(scheme, timing, Question(copies, rule, target, per_part, shuffled), settings)
 
 
 @dataclass(frozen=True)
-class Settings:
-    method: MethodChoice
-    trials: int | None
-    seed: int
-    budget: Budget
+class Question:
+    """How a scheme is run. The fields are the options of `evaluate_delay`."""
 
-    def __post_init__(self) -> None:
-        if self.method not in ("auto", "quadrature", "monte-carlo"):
-            raise InputError(
-                f"the method must be auto, quadrature or monte-carlo, not {quoted(self.method)}"
-            )
-        require_integer("the seed", self.seed, 0, 2**64 - 1)
-        if self.trials is not None:
-            require_integer("the number of trials", self.trials, 100, MAX_TRIALS)
+    copies: int = 1
+    rule: Rule = "earliest"
+    target: int | None = None
+    per_part: bool = False
+    shuffled: bool = False
 
-    def best_of(
-        self,
-        workers: Workers,
-        deterministic: Callable[[Budget], Delay],
-        sampled: Callable[[], Delay],
-    ) -> Delay:
-        if self.method == "quadrature":
-            if workers.has_atoms:
-                raise InputError("quadrature needs continuous distributions of positive times")
-            return deterministic(self.budget)
-        if self.method == "auto" and not workers.has_atoms:
-            try:
-                return deterministic(self.budget.portion(0.5))
-            except Undecided:
-                pass
-        return sampled()
+
+def valid_settings(method: MethodChoice, trials: int | None, seed: int, budget: Budget) -> Settings:
+    if method not in ("auto", "quadrature", "monte-carlo"):
+        raise InputError(
+            f"the method must be auto, quadrature or monte-carlo, not {quoted(method)}"
+        )
+    if trials is not None:
+        trials = require_integer("the number of trials", trials, FEWEST_TRIALS, MAX_TRIALS)
+    return Settings(method, trials, require_integer("the seed", seed, 0, 2**64 - 1), budget)
 
 
 def evaluate(
-    scheme: GradientCode | TaskOrder,
-    model: Model,
-    copies: int,
-    rule: Rule,
-    target: int | None,
-    settings: Settings,
+    scheme: GradientCode | TaskOrder, timing: Timing, question: Question, settings: Settings
 ) -> Delay:
-    times = resolve_model(model)
-    copies = require_integer("the number of copies", copies, 1, MAX_MODEL_WORKERS)
-    if rule not in ("earliest", "worst-case"):
-        raise InputError(f"the rule must be earliest or worst-case, not {quoted(rule)}")
-    if isinstance(times, Trace) and settings.method != "auto":
+    copies = require_integer("the number of copies", question.copies, 1, MAX_MODEL_WORKERS)
+    if question.rule not in ("earliest", "worst-case"):
+        raise InputError(f"the rule must be earliest or worst-case, not {quoted(question.rule)}")
+    if timing.trace and settings.method != "auto":
         raise InputError("a trace is replayed, so no other method can be chosen")
     if isinstance(scheme, TaskOrder):
-        if copies != 1 or rule != "earliest":
+        if copies != 1 or question.rule != "earliest":
             raise InputError(
                 "copies and the worst-case rule are for gradient codes, not task orders"
             )
-        require_workers(times, scheme.workers)
-        result = _order_with_bound(with_target(scheme, target), times, settings)
-    else:
-        if target is not None:
-            raise InputError("a target is for task orders, not gradient codes")
-        code = (_RoundedCode if needs_numerics(scheme, settings.budget) else _Code)(
-            scheme, settings.budget
-        )
-        require_workers(times, scheme.workers * copies)
+    elif question.target is not None or question.shuffled:
+        raise InputError("a target and random orders are for task orders, not gradient codes")
+    timing.require_workers(scheme.workers * copies)
+    try:
         result = (
-            code.earliest(times, copies, settings)
-            if rule == "earliest"
-            else code.worst_case(times, copies, settings)
+            _of_order(with_target(scheme, question.target), timing, question.shuffled, settings)
+            if isinstance(scheme, TaskOrder)
+            else _of_code(scheme, timing, question, settings)
         )
-        result = code.qualified(result)
-    if result.trials is None and result.error > PROMISED_ERROR * result.mean:
-        result = _warned(result, "the integral did not reach nine digits; see its error")
-    return result
+    except Interrupted as stop:
+        raise Interrupted(warned(stop.result, *timing.warnings)) from None
+    return warned(result, *timing.warnings)
 
 
-def _warned(result: Delay, warning: str) -> Delay:
-    return replace(result, warnings=(*result.warnings, warning))
-
-
-def _exactly(result: Delay, mean: Fraction) -> Delay:
-    return replace(result, mean=float(mean), exact=mean, method="exact", error=0.0)
-
-
-def _order_with_bound(order: TaskOrder, times: Independent | Trace, settings: Settings) -> Delay:
+def require_reachable(order: TaskOrder) -> None:
     held = len(set().union(*order.orders))
     if held < order.target:
         raise InputError(
             f"the target of {order.target:,} tasks is out of reach: the workers hold only {held:,}"
         )
-    result = _order_delay(order, times, settings, messages=True)
-    numbers = iter(range(sum(map(len, order.orders))))
-    unrepeated = unchecked_order(
-        [[next(numbers) for _ in tasks] for tasks in order.orders], order.target
+
+
+def _of_order(order: TaskOrder, timing: Timing, shuffled: bool, settings: Settings) -> Delay:
+    require_reachable(order)
+    if shuffled and settings.method == "quadrature":
+        raise InputError("random orders are sampled, so quadrature cannot be chosen")
+    result, budget = (
+        order_delay(order, timing, settings, shuffled=shuffled),
+        settings.budget.portion(),
     )
-    try:
-        bound = _order_delay(unrepeated, times, replace(settings, method="auto"), messages=False)
-    except Undecided as stop:
-        return _warned(result, f"no lower bound: {stop}")
-    except KeyboardInterrupt:
-        raise Interrupted(_warned(result, "no lower bound: interrupted")) from None
-    if bound.mean == math.inf:
+    with budget.until_stopped():
+        loads = list(map(len, order.orders))
+        bound, error = bound_without_repeats(loads, order.target, timing, budget)
+    if budget.reason is not None:
+        return budget.finish(warned(result, f"no lower bound: {budget.reason}"))
+    if bound == math.inf:
         result = replace(result, mean=math.inf, error=0.0)
-    if bound.trials is None and bound.error > PROMISED_ERROR * bound.mean:
-        result = _warned(result, "the lower bound did not reach nine digits; see its error")
+    if timing.trace is None and error > PROMISED_ERROR * bound:
+        result = warned(result, "the lower bound did not reach nine digits; see its error")
     # Where the two are equal, rounding must not lift the bound over the mean.
-    lowest = min(bound.mean, result.mean) if result.trials is None else bound.mean
-    return replace(result, lower_bound=lowest, lower_bound_error=bound.error)
+    lowest = min(bound, result.mean) if result.trials is None else bound
+    return replace(result, lower_bound=lowest, lower_bound_error=error)
 
 
-def _order_delay(
-    order: TaskOrder, times: Independent | Trace, settings: Settings, *, messages: bool
-) -> Delay:
-    if isinstance(times, Trace):
-        return replay(OrderRounds(order), times, settings.budget)
-    distributions = times.of_workers(order.workers)
-    workers = Workers(distributions)
-
-    def deterministic(budget: Budget) -> Delay:
-        budget.stage = "building the decision diagram"
-        law = DiagramLaw(order_diagram(order, budget), workers, budget)
-        result = integrate_law(law, budget, messages=messages)
-        if (
-            not messages
-            or settings.method != "auto"
-            or not closed_forms.theorem_1_applies(order, distributions)
-        ):
-            return result
-        with suppress(Undecided):  # The integral stands if there is no time for the sum.
-            result = _by_theorem_1(order, distributions, result, budget)
-        return result
-
-    return settings.best_of(
-        workers,
-        deterministic,
-        lambda: simulate(
-            OrderRounds(order), workers, settings.trials, settings.seed, settings.budget
-        ),
-    )
+def _of_code(code: GradientCode, timing: Timing, question: Question, settings: Settings) -> Delay:
+    # Identical copies of a row act as one faster worker. Others are workers of their own.
+    merged = question.copies if timing.has_identical_workers else 1
+    separate = question.copies // merged
+    if timing.has_identical_workers:
+        timing = timing.for_any_workers()
+    ending = code_ending(code, settings.budget, separate)
+    is_per_part = question.per_part or timing.independent_tasks
+    steps = parts_held(code) * separate if is_per_part else None
+    arrivals = Arrivals(timing, ending.loads, steps, copies=merged)
+    if question.rule == "earliest":
+        return find_delay(ending, arrivals, settings)
+    stragglers, warnings = _worst_case_stragglers(code, ending, settings.budget)
+    quorum = QuorumEnding(code.workers, code.workers - stragglers, separate)
+    return ending.qualified(warned(find_delay(quorum, arrivals, settings), *warnings))
 
 
-def _by_theorem_1(
-    order: TaskOrder, distributions: Sequence[Distribution], result: Delay, budget: Budget
-) -> Delay:
-    budget.stage = "summing Theorem 1"
-    if not any(distribution.parameters[0] for distribution in distributions):
-        rates = [distribution.parameters[1] for distribution in distributions]
-        if (exact := closed_forms.exponential_order_mean(order, rates, budget)) is not None:
-            return _exactly(result, exact)
-    mean, error = closed_forms.shifted_order_mean(order, distributions, budget)
-    is_precise = error < PROMISED_ERROR / 2 * result.mean
-    return replace(result, mean=mean, error=error, method="closed-form") if is_precise else result
-
-
-class _Code:
-    """The delays of one code."""
-
-    def __init__(self, code: GradientCode, budget: Budget) -> None:
-        self._table = table_of(code)
-        self._code, self._budget = code, budget
-        self._proved: int | None = None
-
-    def earliest(self, times: Independent | Trace, copies: int, settings: Settings) -> Delay:
-        n = self._code.workers
-        if isinstance(times, Trace):
-            return replay(self._rounds(copies), times, self._budget)
-        common = times.common
-        workers = Workers([common] * n, copies) if common else Workers(times.distributions)
-        separate_copies = 1 if common else copies
-
-        def deterministic(budget: Budget) -> Delay:
-            analysis = self.analysis(0 if common else MAX_SETS_LISTED, budget)
-            if common and analysis.counts:
-                chances = closed_forms.reply_chances(analysis.counts.profile)
-                return _reply_count_delay(chances, workers, settings, budget)
-            budget.stage = "building the decision diagram"
-            diagram = code_diagram(analysis.tallies, n, copies, budget)
-            return integrate_law(DiagramLaw(diagram, workers, budget), budget)
-
-        def sampled() -> Delay:
-            fewest_slow = ((self._code.stragglers or 0) + 1) * separate_copies
-            rounds = self._rounds(separate_copies)
-            return simulate(
-                rounds, workers, settings.trials, settings.seed, self._budget, fewest_slow
-            )
-
-        return settings.best_of(workers, deterministic, sampled)
-
-    def worst_case(self, times: Independent | Trace, copies: int, settings: Settings) -> Delay:
-        n, warnings = self._code.workers, []
-        try:
-            stragglers = self._tolerated(self._budget.portion(0.5))
-        except Undecided:
-            if self._code.stragglers is None or self._code.stragglers >= n:
-                raise Undecided(
-                    "the worst case needs the tolerance, which is too costly to prove"
-                ) from None
-            stragglers = self._code.stragglers
-            warnings.append(
-                f"the claim of {stragglers} stragglers is too costly to prove, and was assumed"
-            )
-        common = None if isinstance(times, Trace) else times.common
-        if common and not common.has_atoms and settings.method != "monte-carlo":
-            chances = [Fraction(count == n - stragglers) for count in range(n + 1)]
-            result = _reply_count_delay(chances, Workers([common], copies), settings, self._budget)
-        else:
-            # Waiting for so many distinct rows is a task order with one task a worker.
-            rows = unchecked_order([[row] for row in range(n)] * copies, n - stragglers)
-            result = _order_delay(rows, times, settings, messages=False)
-        return replace(
-            result, messages=None, messages_error=None, warnings=(*result.warnings, *warnings)
-        )
-
-    def qualified(self, result: Delay) -> Delay:
-        """`result`, with whatever must be said of how the code was judged."""
-        if self._proved is None or self._proved >= (self._code.stragglers or 0):
-            return result
-        return _warned(
-            result, f"the code tolerates {self._proved} stragglers, fewer than it claims"
-        )
-
-    def analysis(self, max_sets: int, budget: Budget) -> Analysis:
-        """Raises `Undecided` at once if the walk is out of reach."""
-        if max(len(block.groups) for block in self._blocks) > _GROUPS_ALWAYS_WALKED:
-            nodes = sum(
-                math.comb(len(block.groups), rank)
-                for block, rank in zip(self._blocks, self._modular.ranks, strict=True)
-                if not ((spectrum := find_spectrum(block, budget)) and spectrum.is_uniform)
-            )
-            if nodes > _MAX_NODES_WALKED:
-                raise Undecided("the code has too many sets of replies to count")
-        analysis = Analysis(self._table, max_sets, budget, None)
-        analysis.prepare()
-        if not analysis.fatal_workers:
-            raise InputError(NEVER_DECODES)
-        analysis.count()
-        self._proved = analysis.tolerated
-        return analysis
-
-    def _tolerated(self, budget: Budget) -> int:
-        return self.analysis(0, budget).tolerated
-
-    def _rounds(self, copies: int) -> Rounds:
-        if copies == 1:
-            return self._modular
-        return CodeRounds(self._blocks, self._code.workers, copies, self._budget)
-
-    @cached_property
-    def _blocks(self) -> list[Block]:
-        return split_into_blocks(self._table, self._budget)
-
-    @cached_property
-    def _modular(self) -> CodeRounds:
-        return CodeRounds(self._blocks, self._code.workers, 1, self._budget)
-
-
-class _RoundedCode(_Code):
-    """The delays of a code whose decodable sets are judged numerically."""
-
-    def __init__(self, code: GradientCode, budget: Budget) -> None:
-        super().__init__(code, budget)
-        self._played: RoundedRounds | None = None
-        whole = NumericalAnalysis(matrix_of(code), 0, budget)
-        whole.prepare()
-        if not whole.fatal_workers:
-            raise InputError(NEVER_DECODES)
-        if whole.tolerated < 0:
-            raise Undecided(TOO_CLOSE)
-        self._image = whole.image
-
-    def qualified(self, result: Delay) -> Delay:
-        warning = (
-            "the matrix is rounded, so its decodable sets were judged numerically, at a tolerance "
-            f"of {self._image.tolerance:.2g}"
-        )
-        if self._played is not None and (close_calls := self._played.close_calls):
-            if close_calls > _MAX_CLOSE_CALLS * self._played.played:
-                raise Undecided(TOO_CLOSE)
-            warning += f"; {close_calls:,} rounds had a set too close to call"
-        return _warned(result, warning)
-
-    def analysis(self, max_sets: int, budget: Budget) -> Analysis:
-        analysis = NumericalAnalysis(matrix_of(self._code), max_sets, budget)
-        analysis.prepare()
-        analysis.count()
-        return analysis
-
-    def _tolerated(self, budget: Budget) -> int:
-        result = check(self._code, 0, max_sets=0, time_limit=min(budget.remaining, USUAL_SECONDS))
-        if result.stragglers is None:
-            raise Undecided(result.reason)
-        return result.stragglers
-
-    def _rounds(self, copies: int) -> Rounds:
-        self._played = RoundedRounds(self._image, self._blocks, copies)
-        return self._played
-
-
-def _reply_count_delay(
-    chances: list[Fraction], workers: Workers, settings: Settings, budget: Budget
-) -> Delay:
-    law, exact = ReplyCountLaw(chances, workers), None
-    if law.tail_index > 1 and settings.method == "auto":
-        exact = closed_forms.mean_of_reply_counts(
-            chances, workers.distinct[0], workers.copies, budget
-        )
-    result = integrate_law(law, budget, mean=exact is None)
-    if law.tail_index <= 1:
-        return replace(result, method="exact")
-    return result if exact is None else _exactly(result, exact)
+def _worst_case_stragglers(
+    code: GradientCode, ending: CodeEnding, budget: Budget
+) -> tuple[int, list[str]]:
+    try:
+        return ending.tolerated(budget.portion(0.5)), []
+    except Undecided:
+        if code.stragglers is None or code.stragglers >= code.workers:
+            raise Undecided(
+                "the worst case needs the tolerance, which is too costly to prove"
+            ) from None
+    claim = f"the claim of {code.stragglers} stragglers is too costly to prove, and was assumed"
+    return code.stragglers, [claim]

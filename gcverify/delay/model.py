@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-import numpy as np
-
-from gcverify.core.errors import InputError, quoted
-from gcverify.delay.distributions import Distribution, Frozen, Independent
+from gcverify.core.errors import InputError
+from gcverify.delay.distributions import Distribution, Independent
 from gcverify.delay.model_text import MAX_MODEL_WORKERS, parse_model
+from gcverify.delay.scipy_times import from_scipy
 from gcverify.delay.trace import MAX_TRACE_TIME, Trace
 
 __all__ = ["MAX_MODEL_WORKERS", "MAX_TRACE_TIME", "Independent", "Trace", "parse_model"]
@@ -28,11 +27,11 @@ def resolve_model(model: Model) -> Independent | Trace:
     if isinstance(model, str):
         return parse_model(model)
     if not isinstance(model, Iterable):
-        return Independent((_frozen(model),), is_shared=True)
+        return Independent((from_scipy(model),), is_shared=True)
     distributions: list[Distribution] = []
     for item in model:
         distributions += (
-            parse_model(item).distributions if isinstance(item, str) else [_frozen(item)]
+            parse_model(item).distributions if isinstance(item, str) else [from_scipy(item)]
         )
     if not distributions:
         raise InputError("the model has no workers")
@@ -46,17 +45,3 @@ def require_workers(model: Independent | Trace, workers: int) -> None:
     elif not model.is_shared and len(model.distributions) != workers:
         count = len(model.distributions)
         raise InputError(f"the model has {count:,} workers, but {workers:,} are needed")
-
-
-def _frozen(distribution: Any) -> Frozen:
-    if not all(hasattr(distribution, name) for name in ("dist", "logsf", "isf", "support")):
-        raise InputError(
-            "a model is text such as 'exp(1)', a frozen scipy.stats distribution, a list of "
-            f"those, or a Trace, not {quoted(distribution)}"
-        )
-    median = distribution.median()
-    if np.ndim(median) or not median >= 0:
-        raise InputError(
-            "a SciPy distribution needs valid scalar parameters and a median of 0 or more"
-        )
-    return Frozen(distribution)

@@ -1,6 +1,6 @@
 """What the delay evaluator returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
@@ -14,12 +14,34 @@ class Delay:
 
     Every error is absolute. For "monte-carlo" and "replay" it is the half-width of a 95%
     confidence interval; otherwise it estimates the numerical error.
+
+    Attributes:
+        mean: The mean time, which may be `math.inf`.
+        exact: The mean, where it is known as a rational number.
+        method: How the mean is known.
+        error: The error of the mean.
+        median: Half of the rounds end by then.
+        median_error: Its error.
+        p99: All but one round in a hundred end by then.
+        p99_error: Its error.
+        trials: The number of trials, or of rounds replayed.
+        lower_bound: For a task order, a mean that no order of its loads can beat: under the model,
+            or over the trace's rounds. It is never sampled, so it may be None.
+        lower_bound_error: Its error.
+        messages: For a task order, the mean number of results that have arrived by the end,
+            repeats included.
+        messages_error: Its error.
+        warnings: Whatever weakens the result, such as a poor fit of the model.
+        curve: Times, each with the chance that the round lasts longer.
+
+    >>> from gcverify import cyclic_order, evaluate_delay
+    >>> delay = evaluate_delay(cyclic_order(2, 1), "exp(1)")
+    >>> delay.mean, delay.method
+    (1.5, 'exact')
     """
 
     mean: float
-    """`math.inf` if the mean is infinite."""
     exact: Fraction | None = None
-    """The mean, where it is known as a rational number."""
     method: Method
     error: float
     median: float
@@ -27,13 +49,17 @@ class Delay:
     p99: float
     p99_error: float
     trials: int | None = None
-    """The number of trials, or of rounds replayed."""
     lower_bound: float | None = None
-    """For a task order: the mean if no result were a repeat. No order of its loads is faster."""
     lower_bound_error: float | None = None
     messages: float | None = None
-    """For a task order: the mean number of results sent by the end, repeats included."""
     messages_error: float | None = None
     warnings: tuple[str, ...] = ()
     curve: tuple[tuple[float, float], ...] = field(default=(), repr=False)
-    """Times, each with the chance that the round lasts longer."""
+
+
+def warned(result: Delay, *warnings: str) -> Delay:
+    return replace(result, warnings=(*result.warnings, *warnings))
+
+
+def exactly(result: Delay, mean: Fraction) -> Delay:
+    return replace(result, mean=float(mean), exact=mean, method="exact", error=0.0)

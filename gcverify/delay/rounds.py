@@ -28,7 +28,7 @@ class Rounds(Protocol):
     """Roughly the nanoseconds that one round takes to play."""
 
     def play(self, times: Floats) -> tuple[Floats, Floats | None]:
-        """The end of each round, and its messages. `times` has a row per worker."""
+        """The end of each round, and its messages. `times` is a `compact_sample`."""
 
     def tail_index_bounds(self, of_worker: Sequence[TailIndex]) -> tuple[TailIndex, TailIndex]:
         """Bounds on the least sum of these over workers that together can hold up the round."""
@@ -47,10 +47,13 @@ class OrderRounds:
         self.operations = 8 * order.workers + len(self._places) + 4 * order.tasks
 
     def play(self, times: Floats) -> tuple[Floats, Floats]:
-        ends, messages = np.empty((2, times.shape[1]))
-        kernels.finish_orders(
-            times, self._places, self._order.tasks, self._order.target, ends, messages
-        )
+        ends, messages = np.empty((2, times.shape[-1]))
+        places = self._places
+        if times.ndim == 3:  # Each place then stands for a worker with one task.
+            rows = places[:, 0] * times.shape[1] + places[:, 1] - 1
+            places = np.column_stack([rows, np.ones_like(rows), places[:, 2]])
+            times = np.ascontiguousarray(times).reshape(-1, len(ends))
+        kernels.finish_orders(times, places, self._order.tasks, self._order.target, ends, messages)
         return ends, messages
 
     def tail_index_bounds(self, of_worker: Sequence[TailIndex]) -> tuple[TailIndex, TailIndex]:

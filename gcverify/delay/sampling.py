@@ -10,15 +10,16 @@ import numpy as np
 from scipy import special
 
 from gcverify.core.budget import Budget
-from gcverify.core.errors import Interrupted, Undecided
+from gcverify.core.errors import Undecided
 from gcverify.core.threads import core_count, run_in_slices
+from gcverify.delay.arrivals import Arrivals
 from gcverify.delay.distributions import Floats
-from gcverify.delay.model import Trace
-from gcverify.delay.result import Delay, Method
+from gcverify.delay.result import Delay, Method, warned
 from gcverify.delay.rounds import Rounds, TailIndex
-from gcverify.delay.workers import Workers
 
+FEWEST_TRIALS = 100
 _TRIALS_KEPT = 1 << 20
+_ROUNDS_OF_A_MIXED_REPLAY = 20_000
 _TIMES_PER_CHUNK = 1 << 17
 _OPERATIONS_PER_CHUNK = 50_000_000
 _OPERATIONS_BY_DEFAULT = 3_000_000_000
@@ -107,18 +108,43 @@ def _quantile(ascending: Floats, chance: float) -> tuple[float, float]:
     return value, float(max(value - ascending[low], ascending[high] - value))
 
 
-def _chunk_size(rounds: Rounds, workers: int) -> int:
-    return max(1, min(_TIMES_PER_CHUNK // workers, _OPERATIONS_PER_CHUNK // rounds.operations))
+def operations_of(rounds: Rounds, arrivals: Arrivals) -> int:
+    """Roughly the nanoseconds that one round takes to draw and play."""
+    return rounds.operations + 8 * (arrivals.width - arrivals.workers)
 
 
-def replay(rounds: Rounds, trace: Trace, budget: Budget) -> Delay:
+def _chunk_size(rounds: Rounds, arrivals: Arrivals) -> int:
+    # The kernels play 64 rounds at a time, which is worth some memory.
+    by_memory = max(_TIMES_PER_CHUNK // arrivals.width, min(64, _TRIALS_KEPT // arrivals.width))
+    return max(1, min(by_memory, _OPERATIONS_PER_CHUNK // rounds.operations))
+
+
+def describe_sample(ends: Floats) -> Delay:
+    """The statistics of rounds that were played elsewhere."""
+    sample = _Sample(len(ends))
+    sample.add(ends, None)
+    return sample.result("monte-carlo")
+
+
+def replay(rounds: Rounds, arrivals: Arrivals, seed: int, budget: Budget) -> Delay:
+    """Play a trace's rounds: once, or many times over if anything else is random."""
     budget.stage = "replaying the trace"
-    sample, size, endless = _Sample(trace.rounds), _chunk_size(rounds, trace.workers), 0
-    for start in range(0, trace.rounds, size):
-        budget.poll(start / trace.rounds)
-        ends, messages = rounds.play(np.array(trace.times[start : start + size].T, order="C"))
+    trace = arrivals.timing.trace
+    assert trace is not None
+    is_mixed = bool(arrivals.timing.distributions) or arrivals.shuffled
+    passes = -(-_ROUNDS_OF_A_MIXED_REPLAY // trace.rounds) if is_mixed else 1
+    total, generator = passes * trace.rounds, np.random.default_rng(seed)
+    sample, size = _Sample(total), _chunk_size(rounds, arrivals)
+    is_endless = np.zeros(trace.rounds, bool)
+    for start in range(0, total, size):
+        budget.poll(start / total)
+        rows = np.arange(start, min(start + size, total)) % trace.rounds
+        ends, messages = rounds.play(arrivals.compact_sample(generator, len(rows), rows))
         sample.add(ends, messages)
-        endless += int(np.isinf(ends).sum())
+        is_endless[rows[np.isinf(ends)]] = True
+    endless = int(is_endless.sum())
+    if is_mixed and not endless:
+        return _for_further_rounds(_with_tail_verdict(sample, rounds, arrivals, 1), trace.rounds)
     warnings = []
     if endless:
         warnings.append(f"{endless:,} of {trace.rounds:,} rounds never end, for want of replies")
@@ -127,9 +153,26 @@ def replay(rounds: Rounds, trace: Trace, budget: Budget) -> Delay:
     return replace(sample.result("replay"), warnings=tuple(warnings))
 
 
+def _for_further_rounds(result: Delay, rounds: int) -> Delay:
+    """Playing a trace again tells nothing new about further rounds, so errors count it once."""
+    assert result.trials is not None
+    widening = math.sqrt(result.trials / rounds) * float(special.stdtrit(rounds - 1, 0.975)) / 1.96
+
+    def widened(error: float) -> float:
+        return error * widening if rounds > 1 else math.inf
+
+    return replace(
+        result,
+        error=widened(result.error) if result.mean < math.inf else 0.0,
+        median_error=widened(result.median_error),
+        p99_error=widened(result.p99_error),
+        messages_error=result.messages_error and widened(result.messages_error),
+    )
+
+
 def simulate(
     rounds: Rounds,
-    workers: Workers,
+    arrivals: Arrivals,
     trials: int | None,
     seed: int,
     budget: Budget,
@@ -139,11 +182,12 @@ def simulate(
 
     `fewest_slow` is how many workers are claimed to be needed to hold up a round.
     """
+    budget = budget.portion()  # A stop here leaves a result, so it is not the caller's.
     budget.stage = "sampling"
     wanted = trials or max(
-        10_000, min(1_000_000, round(_OPERATIONS_BY_DEFAULT // rounds.operations, -4))
+        10_000, min(1_000_000, round(_OPERATIONS_BY_DEFAULT // operations_of(rounds, arrivals), -4))
     )
-    sample, size = _Sample(wanted), _chunk_size(rounds, len(workers.kinds))
+    sample, size = _Sample(wanted), _chunk_size(rounds, arrivals)
     starts, lock = itertools.count(0, size), threading.Lock()
     finished: dict[int, tuple[Floats, Floats | None]] = {}
     is_open = True
@@ -153,42 +197,40 @@ def simulate(
         if start >= wanted:
             return False
         generator = np.random.Generator(np.random.SFC64([seed, start]))
-        played = rounds.play(workers.sample(generator, min(size, wanted - start)))
+        played = rounds.play(arrivals.compact_sample(generator, min(size, wanted - start)))
         with lock:
             finished[start] = played
             while is_open and sample.ends.count in finished:
                 sample.add(*finished.pop(sample.ends.count))
         return True
 
-    stop: BaseException | None = None
-    try:
+    with budget.until_stopped():
         run_in_slices(
             [play_a_chunk] * core_count(), lambda: budget.poll(sample.ends.count / wanted)
         )
-    except (Undecided, KeyboardInterrupt) as error:
-        with lock:
-            is_open, stop = False, error
-        if sample.ends.count < 100:
-            raise
-    result = _with_tail_verdict(sample, rounds, workers, fewest_slow)
-    if stop is not None:
-        warning = f"stopped after {sample.ends.count:,} of {wanted:,} trials"
-        result = replace(result, warnings=(*result.warnings, warning))
-    if isinstance(stop, KeyboardInterrupt):
-        raise Interrupted(result)
-    return result
+    with lock:
+        is_open = False
+    if budget.reason is not None and sample.ends.count < FEWEST_TRIALS:
+        raise KeyboardInterrupt if budget.is_interrupted else Undecided(budget.reason)
+    result = _with_tail_verdict(sample, rounds, arrivals, fewest_slow)
+    if budget.reason is not None:
+        result = warned(result, f"stopped after {sample.ends.count:,} of {wanted:,} trials")
+    return budget.finish(result)
 
 
 def _with_tail_verdict(
-    sample: _Sample, rounds: Rounds, workers: Workers, fewest_slow: int
+    sample: _Sample, rounds: Rounds, arrivals: Arrivals, fewest_slow: int
 ) -> Delay:
     """A sample's mean is always finite, so the tails decide whether the true one is."""
     result = sample.result("monte-carlo")
-    indices = [distribution.tail_index * workers.copies for distribution in workers.distributions]
+    # One late message may hold up a round, and a worker whose messages all are is as if silent.
+    indices, of_silence = arrivals.tail_indices(1), arrivals.tail_indices(arrivals.places)
     lowest = highest = min(indices)
     if lowest <= 2:
         lowest, highest = rounds.tail_index_bounds(indices)
-        highest = min(highest, _heaviest_tails_that_stall(rounds, indices))
+        if of_silence != indices:
+            highest = rounds.tail_index_bounds(of_silence)[1]
+        highest = min(highest, _heaviest_tails_that_stall(rounds, of_silence))
     if highest <= 1:
         return replace(result, mean=math.inf, error=0.0)
     if lowest <= 2 < min(highest, sum(sorted(indices)[:fewest_slow])):

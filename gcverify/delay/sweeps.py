@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from gcverify.codes.code import GradientCode
 from gcverify.codes.constructions import reed_solomon_code
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, Interrupted, require_integer
-from gcverify.delay.evaluation import MethodChoice, Settings, evaluate
-from gcverify.delay.model import Independent, Model, resolve_model
+from gcverify.core.errors import InputError, Undecided, require_integer
+from gcverify.delay.evaluation import Question, evaluate, valid_settings
+from gcverify.delay.methods import MethodChoice
+from gcverify.delay.model import Model
 from gcverify.delay.result import Delay, Rule
+from gcverify.delay.timing import resolve_timing
 from gcverify.orders.order import TaskOrder, with_target
 
 MAX_POINTS = 1_000
@@ -22,6 +24,9 @@ def sweep_delay(
     rule: Rule = "earliest",
     target: int | None = None,
     reed_solomon: bool = False,
+    per_part: bool = False,
+    independent_tasks: bool = False,
+    send: Model | None = None,
     method: MethodChoice = "auto",
     trials: int | None = None,
     seed: int = 0,
@@ -30,18 +35,33 @@ def sweep_delay(
 ) -> dict[int, Delay]:
     """`evaluate_delay` for a code at 1 to `copies` copies, or for an order at each load.
 
-    An order of a lower load keeps the start of every list; loads that cannot reach the target are
-    left out. With `reed_solomon`, each repetition is replaced by Halbawi et al.'s code with as many
-    workers and the same share of the data each: the other curve of Lee, Tjuawinata and Kiah's
-    Figure 1. `time_limit` is for the whole sweep.
+    Args:
+        scheme: A code or an order. An order of a lower load keeps the start of every list.
+        model: The workers' times. For a code they must be one distribution for all workers.
+        copies: The most copies of a code.
+        rule: As for `evaluate_delay`.
+        target: As for `evaluate_delay`.
+        reed_solomon: Replace each repetition by Halbawi et al.'s code with as many workers and the
+            same share of the data each: the other curve of Lee, Tjuawinata and Kiah's Figure 1.
+        per_part: As for `evaluate_delay`.
+        independent_tasks: As for `evaluate_delay`.
+        send: As for `evaluate_delay`.
+        method: As for `evaluate_delay`.
+        trials: The trials for each point that is sampled.
+        seed: Fixes the trials.
+        time_limit: Seconds for the whole sweep.
+        progress: Called with a `Progress` now and then.
+
+    Returns:
+        The delay at each number of copies, or at each load that can reach the target.
 
     >>> from gcverify import odd_cycle_code
     >>> sweep = sweep_delay(odd_cycle_code(3), "exp(1)", copies=2)
     >>> {copies: str(delay.exact) for copies, delay in sweep.items()}
     {1: '5/6', 2: '5/12'}
     """
-    times = resolve_model(model)
-    settings = Settings(method, trials, seed, Budget(time_limit, progress))
+    timing, budget = resolve_timing(model, independent_tasks, send), Budget(time_limit, progress)
+    settings = valid_settings(method, trials, seed, budget)
     cases: Iterable[tuple[int, GradientCode | TaskOrder, int]]
     if isinstance(scheme, TaskOrder):
         if reed_solomon:
@@ -51,16 +71,17 @@ def sweep_delay(
         cases = ((load, cut, copies) for load, cut in _cuts(order))
     else:
         counts = range(1, require_integer("the copies of a sweep", copies, 1, MAX_POINTS) + 1)
-        if not (isinstance(times, Independent) and times.is_shared):
+        if timing.trace or not all(source.is_shared for source in timing.distributions):
             raise InputError("a sweep over copies needs one distribution for any number of workers")
         cases = ((c, _halbawi(scheme, c), 1) if reed_solomon else (c, scheme, c) for c in counts)
     points: dict[int, Delay] = {}
-    try:
+    with budget.until_stopped():
         for position, case, case_copies in cases:
-            points[position] = evaluate(case, times, case_copies, rule, target, settings)
-    except KeyboardInterrupt:
-        raise Interrupted(points) from None
-    return points
+            question = Question(case_copies, rule, target, per_part)
+            points[position] = evaluate(case, timing, question, settings)
+    if budget.reason is not None and not budget.is_interrupted:
+        raise Undecided(budget.reason)
+    return budget.finish(points)
 
 
 def _cuts(order: TaskOrder) -> Iterable[tuple[int, TaskOrder]]:

@@ -1,5 +1,7 @@
 """Measured times."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,12 +17,13 @@ class Trace:
     Args:
         times: The table. With a third axis, it has a time for each of a worker's tasks in turn.
             Infinity or NaN is a reply that never came.
+        names: The workers' own names, which results then use.
 
     >>> Trace([[1.0, 2.5], [1.2, 0.9], [1.1, 1.0]])
     <Trace of 3 rounds and 2 workers>
     """
 
-    def __init__(self, times: ArrayLike) -> None:
+    def __init__(self, times: ArrayLike, *, names: Iterable[str] | None = None) -> None:
         try:
             given = np.asarray(times)
             if np.iscomplexobj(given):
@@ -39,6 +42,13 @@ class Trace:
             )
         array.flags.writeable = False
         self._times = array
+        self._names = None if names is None else tuple(map(str, names))
+        if self._names is not None and len(self._names) != self.workers:
+            raise InputError(f"there are {len(self._names):,} names for {self.workers:,} workers")
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self._names
 
     @property
     def times(self) -> Floats:
@@ -60,7 +70,7 @@ class Trace:
 
     def of_rounds(self, rounds: slice) -> "Trace":
         """The trace of some of the rounds."""
-        return Trace(self._times[rounds])
+        return Trace(self._times[rounds], names=self._names)
 
     def __repr__(self) -> str:
         return f"<Trace of {self.rounds} rounds and {self.workers} workers>"

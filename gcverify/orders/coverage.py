@@ -21,9 +21,12 @@ class Outcome(enum.Enum):
 
 
 class Coverage:
-    """A state machine that reads how many tasks each of `workers` has finished, in that order."""
+    """A state machine that reads how many tasks each of `workers` has finished, in that order.
 
-    def __init__(self, order: TaskOrder) -> None:
+    With `in_any_order` it reads instead which of its places have arrived, as a mask.
+    """
+
+    def __init__(self, order: TaskOrder, *, in_any_order: bool = False) -> None:
         holders = holders_of_tasks(order)
         self.workers = _narrow_sequence(order, holders)
         self._spare = order.tasks - order.target
@@ -37,7 +40,7 @@ class Coverage:
             for task in order.orders[worker]:
                 if task not in bit_of:
                     bit_of[task] = free_bits.pop() if free_bits else 1 << len(bit_of)
-                prefixes.append(prefixes[-1] | bit_of[task])
+                prefixes += [own | bit_of[task] for own in prefixes[0 if in_any_order else -1 :]]
             for task in dict.fromkeys(order.orders[worker]):
                 holders[task].remove(worker)
                 if not holders[task]:

@@ -9,10 +9,9 @@ from scipy import special
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
-from gcverify.delay.model import MAX_TRACE_TIME, Independent, Trace
+from gcverify.delay.model import Independent, Trace
 from gcverify.delay.result import Delay, Method
-from gcverify.delay.rounds import OrderRounds
-from gcverify.delay.sampling import replay
+from gcverify.delay.sampling import describe_sample
 from gcverify.delay.workers import Workers
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import Candidate, is_complex
@@ -111,7 +110,7 @@ class Timer:
         p99, p99_error = wait.p99 + float(combine[here]), wait.p99_error
         if played is not None and self._may_vary(candidate, route, is_steady):
             method = "replay" if wait.method == "replay" else "monte-carlo"
-            totals = _statistics(played.waits + times[:, here])
+            totals = describe_sample(played.waits + times[:, here])
             p99, p99_error = totals.p99, totals.p99_error
         return PlanOption(
             name=candidate.names[route],
@@ -185,9 +184,3 @@ def _mean_and_error(times: Floats) -> tuple[Floats, Floats]:
     steps = times - times[0]  # Equal times then have no error at all.
     error = special.stdtrit(count - 1, 0.975) * steps.std(axis=0, ddof=1) / np.sqrt(count)
     return times[0] + steps.mean(axis=0), error
-
-
-def _statistics(totals: Floats) -> Delay:
-    """A lone worker with one task takes just its own time, so a replay describes the sample."""
-    trace = Trace(np.where(totals > MAX_TRACE_TIME, np.inf, totals)[:, None])
-    return replay(OrderRounds(TaskOrder([[0]])), trace, Budget.unlimited())

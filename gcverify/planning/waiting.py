@@ -1,9 +1,6 @@
 """The wait for the workers, from the delay evaluator, whose model is here that of one part."""
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -11,14 +8,15 @@ import numpy as np
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.core.budget import Budget
-from gcverify.core.errors import Undecided
-from gcverify.delay.distributions import BuiltIn, Distribution, Floats
-from gcverify.delay.evaluation import Settings, evaluate
+from gcverify.delay.arrivals import Arrivals
+from gcverify.delay.code_endings import code_ending
+from gcverify.delay.distributions import Floats
+from gcverify.delay.endings import OrderEnding
+from gcverify.delay.methods import Settings, find_delay
 from gcverify.delay.model import Independent, Trace
 from gcverify.delay.result import Delay
 from gcverify.delay.rounds import CodeRounds, OrderRounds, Rounds, TailIndex
-from gcverify.delay.sampling import replay, simulate
-from gcverify.delay.workers import Workers
+from gcverify.delay.timing import Timing
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import Candidate
 
@@ -72,31 +70,10 @@ class Replies:
         return self._rounds.play(places)[0]
 
     def wait(self, model: Independent | Trace, trials: int, seed: int, budget: Budget) -> Delay:
-        if isinstance(model, Trace):
-            return replay(self, model, budget)
-        n = self.scheme.workers
-        workers = Workers(model.of_workers(n))
-        slowed = [*filter(None, map(_slowed, workers.distributions, self.parts))]
-        if self._is_integrated and len(slowed) == n and not workers.has_atoms:
-            is_tiny = n <= _WORKERS_ALWAYS_INTEGRATED
-            settings = Settings("auto" if is_tiny else "quadrature", trials, seed, budget)
-            with suppress(Undecided):
-                times = Independent(tuple(slowed), is_shared=False)
-                delay = evaluate(self.scheme, times, 1, "earliest", None, settings)
-                return replace(delay, lower_bound=None, lower_bound_error=None)
-        fewest_slow = self.scheme.load if isinstance(self.scheme, GradientCode) else 1
-        return simulate(self, workers, trials, seed, budget, fewest_slow)
-
-
-def _slowed(distribution: Distribution, factor: Fraction) -> Distribution | None:
-    """The distribution of `factor` times the time; None if it has no such form here."""
-    if factor == 1:
-        return distribution
-    if not isinstance(distribution, BuiltIn):
-        return None
-    first, second = distribution.parameters
-    if distribution.name == "lognormal":
-        return replace(distribution, parameters=(first + Fraction(math.log(factor)), second))
-    if distribution.name == "shifted-exp":
-        second /= factor
-    return replace(distribution, parameters=(first * factor, second))
+        ending = (
+            OrderEnding(self.scheme)
+            if isinstance(self.scheme, TaskOrder)
+            else code_ending(self.scheme, budget)
+        )
+        arrivals = Arrivals(Timing(model), ending.loads, self.parts)
+        return find_delay(ending, arrivals, Settings("by-size", trials, seed, budget))

@@ -9,7 +9,7 @@ from scipy import stats
 
 import gcverify as gc
 from gcverify.delay import code_diagram
-from gcverify.delay.distributions import Frozen
+from gcverify.delay.scipy_times import Frozen
 from tests.codes.oracle import random_code
 from tests.delay.simulation import FAMILIES, assert_distribution, draw, play_code, random_workers
 

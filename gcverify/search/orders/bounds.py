@@ -12,9 +12,9 @@ from scipy import special
 
 from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
+from gcverify.delay.methods import Settings, order_delay
 from gcverify.delay.model import Independent, Trace
-from gcverify.delay.rounds import OrderRounds
-from gcverify.delay.sampling import replay
+from gcverify.delay.timing import Timing
 from gcverify.orders.order import TaskOrder, unchecked_order
 from gcverify.search.orders.problem import Problem
 from gcverify.search.orders.times import Times
@@ -31,7 +31,9 @@ _ROUNDING = 1e-10
 def formula_bound(problem: Problem, model: Independent | Trace, budget: Budget) -> Bound:
     """No order has a lower mean: under a model, or over the rounds of a trace."""
     if isinstance(model, Trace):
-        delay = replay(OrderRounds(order_without_repeats(problem)), model, budget)
+        delay = order_delay(
+            order_without_repeats(problem), Timing(model), Settings("auto", None, 0, budget)
+        )
         return Bound(delay.mean, "no-repeats", is_final=True)
     value = concentration_bound(problem.core, Times.of(model, problem), budget.poll)
     return Bound(value, "concentration")

@@ -3,20 +3,12 @@
 import itertools
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-
-import numpy as np
 
 from gcverify.core.budget import Budget
-from gcverify.core.errors import Undecided
-from gcverify.delay.distributions import Floats
-from gcverify.delay.evaluation import MethodChoice, Settings, evaluate
+from gcverify.delay.methods import Settings, order_delay
 from gcverify.delay.model import Independent, Trace
 from gcverify.delay.result import Delay
-from gcverify.delay.rounds import OrderRounds, Rounds
-from gcverify.delay.sampling import replay, simulate
-from gcverify.delay.workers import Workers
+from gcverify.delay.timing import Timing
 from gcverify.orders.order import TaskOrder, unchecked_order
 from gcverify.search.orders.problem import Lists, Problem
 
@@ -27,17 +19,6 @@ _OPERATIONS_PER_EFFORT = 3e7
 def operations_of_a_round(problem: Problem) -> int:
     """As `OrderRounds.operations`, before there is an order."""
     return 8 * problem.workers + sum(problem.loads) + 4 * problem.tasks
-
-
-class _WholeReplies(OrderRounds):
-    """Each worker sends one result, when it has finished all of its load."""
-
-    def __init__(self, order: TaskOrder, loads: Sequence[int]) -> None:
-        super().__init__(order)
-        self._loads = np.maximum(loads, 1)[:, None]
-
-    def play(self, times: Floats) -> tuple[Floats, Floats]:
-        return super().play(times * self._loads)
 
 
 class Scorer:
@@ -57,7 +38,7 @@ class Scorer:
         if lists not in self._known:
             started = time.monotonic()
             order = unchecked_order(list(map(list, lists)), self._problem.target)
-            self._known[lists] = self._score(order, "auto", budget)
+            self._known[lists] = self._score(order, budget)
             self.seconds.append(time.monotonic() - started)
         return self._known[lists]
 
@@ -67,7 +48,7 @@ class Scorer:
             numbers = itertools.count()
             lists = [[next(numbers) for _ in range(load)] for load in self._problem.core.loads]
             order = unchecked_order(lists, self._problem.target)
-            self._known["no-repeats"] = self._score(order, "quadrature", budget)
+            self._known["no-repeats"] = self._score(order, budget, exact=False)
         return self._known["no-repeats"]
 
     def of_gradient_code(self, budget: Budget) -> Delay | None:
@@ -79,11 +60,7 @@ class Scorer:
         if "code" not in self._known:
             lists = [[worker] if load else [] for worker, load in enumerate(loads)]
             order = unchecked_order(lists, sum(map(bool, loads)) - stragglers)
-            self._known["code"] = (
-                _scaled(self._score(order, "auto", budget), loads[0])
-                if len(set(loads)) == 1
-                else self._play(_WholeReplies(order, loads), budget)
-            )
+            self._known["code"] = self._score(order, budget, [max(load, 1) for load in loads])
         return self._known["code"]
 
     def of_fractional_code(self, ranked: Sequence[int], budget: Budget) -> Delay | None:
@@ -95,40 +72,22 @@ class Scorer:
             blocks = tasks // loads[0]
             turns = itertools.cycle([*range(blocks), *reversed(range(blocks))])
             lists = [[block] for _, block in sorted(zip(ranked, turns, strict=False))]
-            delay = self._score(unchecked_order(lists, blocks), "auto", budget)
-            self._known["fractional"] = _scaled(delay, loads[0])
+            self._known["fractional"] = self._score(unchecked_order(lists, blocks), budget, loads)
         return self._known["fractional"]
 
-    def _score(self, order: TaskOrder, method: MethodChoice, budget: Budget) -> Delay:
-        if self._is_small and not isinstance(self._model, Trace):
-            settings = Settings(method, self._trials, self._seed, Budget.unlimited())
-            try:
-                delay = evaluate(order, self._model, 1, "earliest", None, settings)
-                return replace(delay, lower_bound=None, lower_bound_error=None)
-            except Undecided:
-                pass
-        return self._play(OrderRounds(order), budget)
-
-    def _play(self, rounds: Rounds, budget: Budget) -> Delay:
-        """Once time is up, there is still an answer, from few trials."""
-        if isinstance(self._model, Trace):
-            return replay(rounds, self._model, Budget.unlimited())
-        try:
-            return simulate(rounds, self._workers, self._trials, self._seed, budget)
-        except Undecided:
-            return simulate(rounds, self._workers, _FEWEST_TRIALS, self._seed, Budget.unlimited())
-
-    @cached_property
-    def _workers(self) -> Workers:
-        assert isinstance(self._model, Independent)
-        return Workers(self._model.of_workers(self._problem.workers))
-
-
-def _scaled(delay: Delay, factor: int) -> Delay:
-    times = ("mean", "error", "median", "median_error", "p99", "p99_error")
-    return replace(
-        delay,
-        **{name: factor * getattr(delay, name) for name in times},
-        exact=None if delay.exact is None else factor * delay.exact,
-        curve=tuple((factor * moment, chance) for moment, chance in delay.curve),
-    )
+    def _score(
+        self,
+        order: TaskOrder,
+        budget: Budget,
+        steps: Sequence[int] | None = None,
+        exact: bool = True,
+    ) -> Delay:
+        settings = Settings(
+            "auto" if self._is_small else "monte-carlo",
+            self._trials,
+            self._seed,
+            Budget.unlimited() if self._is_small else budget,
+            exact=exact,
+            always_answers=True,
+        )
+        return order_delay(order, Timing(self._model), settings, steps=steps)

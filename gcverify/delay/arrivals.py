@@ -1,0 +1,245 @@
+"""When each worker's messages arrive: as samples, and as distributions."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcverify.core.bitsets import positions_in
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, Undecided
+from gcverify.delay.distributions import SHIFTED_EXP, Distribution, Floats, Independent
+from gcverify.delay.sums import TABLE_ERROR, Erlang, Terms, first_of, slowed
+from gcverify.delay.timing import Timing
+from gcverify.delay.trace import Trace
+from gcverify.delay.workers import Workers
+
+MAX_CONVOLUTIONS = 160
+_ONE = Fraction(1)
+Rows = slice | NDArray[np.int64]
+
+
+class Arrivals:
+    """Worker w sends `loads[w]` messages, one for every `steps[w]` parts that it computes.
+
+    So an order has steps of 1, and a code has one message and steps that are its rows' loads. Each
+    worker stands for the fastest of `copies` like it. With `shuffled`, each worker goes through
+    its list in a fresh random order in every round.
+    """
+
+    def __init__(
+        self,
+        timing: Timing,
+        loads: Sequence[int],
+        steps: Sequence[Fraction | int] | None = None,
+        *,
+        copies: int = 1,
+        shuffled: bool = False,
+    ) -> None:
+        self.timing, self.loads, self.copies, self.shuffled = timing, loads, copies, shuffled
+        self.workers, self.places = len(loads), max(loads)
+        self.steps = [1] * self.workers if steps is None else steps
+        self._factors = np.array(self.steps, np.float64)[:, None]
+        self._is_stepped = bool((self._factors != 1).any())
+        work = max(load * step for load, step in set(zip(loads, self.steps, strict=True)))
+        self._draws = math.ceil(work) if timing.independent_tasks else 1
+        for source, needed in zip(timing.sources, (self._draws, self.places), strict=False):
+            times = source.task_times if isinstance(source, Trace) else None
+            if times is not None and times.shape[2] < needed:
+                raise InputError(
+                    f"the trace has times for {times.shape[2]:,} tasks a worker, but {needed:,} "
+                    "are needed"
+                )
+        self._is_compact = timing.is_plain and not shuffled
+        self.width = self.workers
+        """The numbers that one round takes to draw."""
+        if not self._is_compact:
+            self.width *= copies * (self._draws + self.places)
+
+    @property
+    def can_overtake(self) -> bool:
+        return self.timing.send is not None and self.places > 1
+
+    @cached_property
+    def sources(self) -> list[Workers | Trace]:
+        copies = self.copies if self._is_compact else 1
+        return [
+            Workers(own.of_workers(self.workers), copies) if isinstance(own, Independent) else own
+            for own in self.timing.sources
+        ]
+
+    @property
+    def has_atoms(self) -> bool:
+        return any(isinstance(own, Trace) or own.has_atoms for own in self.sources)
+
+    @cached_property
+    def kinds(self) -> list[int]:
+        """Equal for workers whose times are interchangeable. No two in a trace are taken to be."""
+        columns = [
+            range(self.workers) if isinstance(own, Trace) else own.kinds.tolist()
+            for own in self.sources
+        ]
+        numbers: dict[object, int] = {}
+        keys = zip(self.steps, *columns, strict=True)
+        return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+    def sample(
+        self, generator: np.random.Generator, rounds: int, rows: Rows | None = None
+    ) -> Floats:
+        """Arrival times by worker, place and round. They are infinite past a worker's load.
+
+        A trace gives its `rows`, or else its rounds in random order, and again if need be.
+        """
+        times = self.compact_sample(generator, rounds, rows)
+        if times.ndim == 2:
+            with np.errstate(over="ignore"):
+                times = times[:, None] * np.arange(1.0, self.places + 1)[:, None]
+        times[self._is_unused] = np.inf
+        return times
+
+    def compact_sample(
+        self, generator: np.random.Generator, rounds: int, rows: Rows | None = None
+    ) -> Floats:
+        """As `sample`, but only the first place, with no axis, if the rest are its multiples."""
+        if rows is None and (trace := self.timing.trace):
+            rows = np.resize(generator.permutation(trace.rounds), rounds)
+        copies = 1 if self._is_compact else self.copies
+
+        def draw(source: Workers | Trace, index: int) -> Floats:
+            if isinstance(source, Workers):
+                return source.sample(generator, rounds * copies)
+            table = source.times if source.task_times is None else source.task_times[:, :, index]
+            return np.array(table[rows].T, order="C")
+
+        tasks, *sending = self.sources
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self._is_compact:
+                return draw(tasks, 0) * self._factors if self._is_stepped else draw(tasks, 0)
+            work = self._factors[:, None] * np.arange(1.0, self.places + 1)[:, None]
+            if not self.timing.independent_tasks:
+                times = work * draw(tasks, 0)[:, None]
+            elif not self._is_stepped:
+                times = np.stack([draw(tasks, j) for j in range(self.places)], axis=1)
+                for place in range(1, self.places):
+                    times[:, place] += times[:, place - 1]
+            else:
+                times = np.zeros((self.workers, self.places, rounds * copies))
+                for part in range(self._draws):
+                    shares = np.minimum(work - part, 1)
+                    times += np.where(shares > 0, shares * draw(tasks, part)[:, None], 0)
+            for source in sending:
+                for place in range(self.places):
+                    times[:, place] += draw(source, place)
+        if copies > 1:
+            times = times.reshape(self.workers, self.places, rounds, copies).min(axis=3)
+        if self.shuffled:
+            for load in set(self.loads):
+                alike = np.equal(self.loads, load)
+                times[alike, :load] = generator.permuted(times[alike, :load], axis=1)
+        return times[:, 0] if self.places == 1 else times
+
+    @cached_property
+    def _is_unused(self) -> NDArray[np.bool_]:
+        return np.arange(self.places) >= np.array(self.loads)[:, None]
+
+    def tail_indices(self, late_messages: int) -> list[Fraction | float]:
+        """For each worker, the tail index of the time until one of so many messages arrives."""
+        indices: list[Fraction | float] = [math.inf] * self.workers
+        for source, count in zip(self.sources, (1, late_messages), strict=False):
+            if isinstance(source, Workers):
+                own = [time.tail_index * count * self.copies for time in source.distinct]
+                indices = list(map(min, indices, (own[kind] for kind in source.kinds)))
+        return indices
+
+    @property
+    def table_error(self) -> float:
+        """The relative error that the tables of numerical convolutions may add to a mean."""
+        tables = self.workers * self.copies * (self._draws + self.places)
+        return TABLE_ERROR * tables if self.convolutions(1) else 0.0
+
+    def convolutions(self, sets: int) -> int:
+        """About how many numerical convolutions `sets` sets of each worker's places take."""
+        tasks = self.sources[0]
+        has_formula = isinstance(tasks, Workers) and all(
+            time.family is SHIFTED_EXP for time in tasks.distinct
+        )
+        has_fractions = self.timing.independent_tasks and any(s % 1 for s in set(self.steps))
+        each = sets * ((self.timing.send is not None) + has_fractions)
+        return len(set(self.kinds)) * (each + (0 if has_formula else self._draws - 1))
+
+    def first_arrivals(self, sets: Sequence[int], budget: Budget) -> list[list[Distribution]]:
+        """For each set of places, as a mask, and each worker: when the first of them arrives.
+
+        Raises `Undecided` if these distributions are out of reach.
+        """
+        if self.timing.trace or self.shuffled:
+            raise Undecided("these rounds can only be played")
+        if self.convolutions(len(sets)) > MAX_CONVOLUTIONS:
+            raise Undecided("there are too many different sums of times to integrate")
+        examples = {kind: worker for worker, kind in enumerate(self.kinds)}
+        rows = []
+        for places in sets:
+            of_kind = {kind: self._first(w, places, budget) for kind, w in examples.items()}
+            rows.append([of_kind[kind] for kind in self.kinds])
+        return rows
+
+    def first_messages(self, budget: Budget) -> Workers:
+        """The time until each worker's first message arrives, as `first_arrivals` has it."""
+        if self._is_compact and not self._is_stepped and isinstance(self.sources[0], Workers):
+            return self.sources[0]
+        return Workers(self.first_arrivals([1], budget)[0], self.copies)
+
+    def hazards(self, times: Floats, budget: Budget) -> Floats:
+        """By worker, place and time: −log of the chance that the result is late then.
+
+        Raises `Undecided` if that can only be sampled.
+        """
+        if self._is_compact:
+            own = self.first_messages(budget)
+            hazards = [own.hazards(times / j)[own.kinds] for j in range(1, self.places + 1)]
+        else:
+            rows = self.first_arrivals([1 << place for place in range(self.places)], budget)
+            places = (Workers(row, self.copies) for row in rows)
+            hazards = [own.hazards(times)[own.kinds] for own in places]
+        stacked = np.stack(hazards, axis=1)
+        stacked[self._is_unused] = 0
+        return stacked
+
+    def _first(self, worker: int, places: int, budget: Budget) -> Distribution:
+        task, *sending = (
+            own.distributions[worker] for own in self.sources if isinstance(own, Workers)
+        )
+        step, chosen = Fraction(self.steps[worker]), positions_in(places)
+        budget.poll()
+        if not self.timing.independent_tasks:
+            if not sending:
+                return slowed(task, step * (chosen[0] + 1))
+            return first_of(task, tuple((step * (place + 1), sending[0]) for place in chosen))
+        if not sending:
+            return _after_parts(task, step * (chosen[0] + 1), None, budget)
+        if len(chosen) == 1:
+            return _after_parts(task, step * (chosen[0] + 1), sending[0], budget)
+        if step != 1:
+            raise Undecided("tasks that are not whole parts can only be sampled")
+        # After the first task, its result races with the first of the later ones.
+        terms: Terms = ((_ONE, self._first(worker, places >> 1, budget)),)
+        return first_of(task, ((_ONE, sending[0]), *terms) if places & 1 else terms)
+
+
+def _after_parts(
+    task: Distribution, parts: Fraction, then: Distribution | None, budget: Budget
+) -> Distribution:
+    """The time of so many independent parts, the last perhaps a fraction, and `then` one more."""
+    whole, fraction = divmod(parts, 1)
+    pieces = [task] * whole + ([slowed(task, fraction)] if fraction else [])
+    if whole > 1 and task.family is SHIFTED_EXP:
+        shift, rate = task.parameters
+        pieces[:whole] = [Erlang((whole * shift, rate), whole)]
+    total = then or pieces.pop(0)
+    for piece in pieces:
+        budget.poll()
+        total = first_of(piece, ((_ONE, total),))
+    return total

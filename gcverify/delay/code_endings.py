@@ -1,0 +1,155 @@
+"""What ends a round of a gradient code, and the integrals that give its delay."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from gcverify.codes.analysis.analysis import Analysis
+from gcverify.codes.analysis.blocks import Block, split_into_blocks
+from gcverify.codes.analysis.spectrum import find_spectrum
+from gcverify.codes.checking import check, needs_numerics
+from gcverify.codes.code import GradientCode, matrix_of, table_of
+from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, Undecided
+from gcverify.delay import closed_forms, exponentials
+from gcverify.delay.arrivals import Arrivals
+from gcverify.delay.code_diagram import MAX_SETS_LISTED, code_diagram
+from gcverify.delay.endings import reply_count_delay
+from gcverify.delay.laws import DiagramLaw
+from gcverify.delay.quadrature import integrate_law
+from gcverify.delay.result import Delay, exactly, warned
+from gcverify.delay.rounded_rounds import RoundedRounds
+from gcverify.delay.rounds import NEVER_DECODES, CodeRounds, Rounds
+
+_MAX_NODES_WALKED = 250_000_000
+_GROUPS_ALWAYS_WALKED = 30
+_MAX_CLOSE_CALLS = 0.001
+_MAX_GROUPS_IF_SMALL = 12
+
+
+def code_ending(code: GradientCode, budget: Budget, copies: int = 1) -> "CodeEnding":
+    return (_RoundedEnding if needs_numerics(code, budget) else CodeEnding)(code, budget, copies)
+
+
+def parts_held(code: GradientCode) -> list[int]:
+    """Each worker's own load. An idle worker counts as 1, since its reply never matters."""
+    return [max(len(row) - row.count(0), 1) for row in table_of(code).grid]
+
+
+class CodeEnding:
+    """The round ends when the replies decode. Worker w + c·n is copy c of worker w."""
+
+    def __init__(self, code: GradientCode, budget: Budget, copies: int) -> None:
+        self._table = table_of(code)
+        self._code, self._budget, self._copies = code, budget, copies
+        self._proved: int | None = None
+        self.loads: Sequence[int] = [1] * (code.workers * copies)
+        self.fewest_slow = ((code.stragglers or 0) + 1) * copies
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        if self._copies == 1:
+            return self._modular
+        return CodeRounds(self._blocks, self._code.workers, self._copies, self._budget)
+
+    @property
+    def is_small(self) -> bool:
+        return max(len(block.groups) for block in self._blocks) <= _MAX_GROUPS_IF_SMALL
+
+    def integrate(
+        self, arrivals: Arrivals, budget: Budget, *, exact: bool, messages: bool
+    ) -> Delay:
+        replies = arrivals.first_messages(budget)
+        are_alike = len(replies.distinct) == self._copies == 1
+        analysis = self._analysis(0 if are_alike else MAX_SETS_LISTED, budget)
+        if are_alike and analysis.counts:
+            chances = closed_forms.reply_chances(analysis.counts.profile)
+            return reply_count_delay(chances, replies, budget, exact=exact)
+        budget.stage = "building the decision diagram"
+        diagram = code_diagram(analysis.tallies, self._code.workers, self._copies, budget)
+        law = DiagramLaw(diagram, replies, budget)
+        result = integrate_law(law, budget)
+        if exact and not arrivals.timing.is_plain:
+            with suppress(Undecided):  # The integral stands if the sum is out of reach.
+                return exactly(result, exponentials.diagram_mean(law, budget))
+        return result
+
+    def tolerated(self, budget: Budget) -> int:
+        """The most stragglers that the code is proved to tolerate. May raise `Undecided`."""
+        return self._analysis(0, budget).tolerated
+
+    def qualified(self, result: Delay) -> Delay:
+        if self._proved is None or self._proved >= (self._code.stragglers or 0):
+            return result
+        return warned(result, f"the code tolerates {self._proved} stragglers, fewer than it claims")
+
+    def _analysis(self, max_sets: int, budget: Budget) -> Analysis:
+        """Raises `Undecided` at once if the walk is out of reach."""
+        if max(len(block.groups) for block in self._blocks) > _GROUPS_ALWAYS_WALKED:
+            nodes = sum(
+                math.comb(len(block.groups), rank)
+                for block, rank in zip(self._blocks, self._modular.ranks, strict=True)
+                if not ((spectrum := find_spectrum(block, budget)) and spectrum.is_uniform)
+            )
+            if nodes > _MAX_NODES_WALKED:
+                raise Undecided("the code has too many sets of replies to count")
+        analysis = Analysis(self._table, max_sets, budget, None)
+        analysis.prepare()
+        if not analysis.fatal_workers:
+            raise InputError(NEVER_DECODES)
+        analysis.count()
+        self._proved = analysis.tolerated
+        return analysis
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return split_into_blocks(self._table, self._budget)
+
+    @cached_property
+    def _modular(self) -> CodeRounds:
+        return CodeRounds(self._blocks, self._code.workers, 1, self._budget)
+
+
+class _RoundedEnding(CodeEnding):
+    """For a code whose decodable sets are judged numerically."""
+
+    def __init__(self, code: GradientCode, budget: Budget, copies: int) -> None:
+        super().__init__(code, budget, copies)
+        self._played: RoundedRounds | None = None
+        whole = NumericalAnalysis(matrix_of(code), 0, budget)
+        whole.prepare()
+        if not whole.fatal_workers:
+            raise InputError(NEVER_DECODES)
+        if whole.tolerated < 0:
+            raise Undecided(TOO_CLOSE)
+        self._image = whole.image
+
+    def qualified(self, result: Delay) -> Delay:
+        warning = (
+            "the matrix is rounded, so its decodable sets were judged numerically, at a tolerance "
+            f"of {self._image.tolerance:.2g}"
+        )
+        if self._played is not None and (close_calls := self._played.close_calls):
+            if close_calls > _MAX_CLOSE_CALLS * self._played.played:
+                raise Undecided(TOO_CLOSE)
+            warning += f"; {close_calls:,} rounds had a set too close to call"
+        return warned(result, warning)
+
+    def _analysis(self, max_sets: int, budget: Budget) -> Analysis:
+        analysis = NumericalAnalysis(matrix_of(self._code), max_sets, budget)
+        analysis.prepare()
+        analysis.count()
+        return analysis
+
+    def tolerated(self, budget: Budget) -> int:
+        result = check(self._code, 0, max_sets=0, time_limit=min(budget.remaining, USUAL_SECONDS))
+        if result.stragglers is None:
+            raise Undecided(result.reason)
+        return result.stragglers
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        self._played = RoundedRounds(self._image, self._blocks, self._copies)
+        return self._played
