@@ -36,15 +36,15 @@ def fit(
 ) -> Description:
     """Estimate alpha and beta from measured times.
 
-    FILE is the printed output of nccl-tests or an OSU benchmark, or two columns of bytes and
-    seconds, or - for standard input.
+    FILE is the output of nccl-tests, an OSU benchmark or the Intel MPI Benchmarks, or a table of
+    bytes and seconds, or - for standard input.
     """
     from gcverify.collectives.fitting import fit_network
     from gcverify.formats.collectives.network_file import write_network
     from gcverify.render.plots.networks import plot_network_fit
     from gcverify.render.results.network_fit import assumption
 
-    timings = inputs.timings(run, file, time_unit=time_unit)
+    timings = inputs.timings(run, file, time_unit=time_unit, ranks=ranks, algorithm=algorithm)
     with naming(file):
         result = run.call(fit_network, timings, ranks, algorithm=algorithm)
     comment = f"fitted to {assumption(result)}, {result.median_error:.1%} off at the median"

@@ -28,10 +28,21 @@ _FAMILY_ASSUMED = {
 
 @dataclass(frozen=True)
 class Timings:
-    """Measured `points` of (bytes, seconds), and what their source says about them.
+    """Measured times, and what their source says about them.
 
-    `collective` is None for single messages. With `sizes_per_rank`, a size is one rank's block and
-    not the whole vector. `likely_ranks` is a guess that is shown to the user, but never used.
+    Attributes:
+        points: Pairs of bytes and seconds.
+        collective: The collective that was timed, or None for single messages.
+        ranks: The number of ranks, if the source states it.
+        sizes_per_rank: Whether a size is one rank's block, and not the whole vector.
+        likely_ranks: The one number of ranks that the source's bus bandwidth allows, if any.
+        source: "nccl-tests", "osu", "imb" or "table".
+        notes: How the source was read.
+        possible_ranks: All numbers of ranks that its bus bandwidth allows, if that tells.
+        warnings: Failures that the benchmark itself reports.
+
+    >>> Timings([(1024, 2.1e-5), (65536, 4.6e-5)], "allreduce", 8).ranks
+    8
     """
 
     points: Sequence[tuple[float, float]]
@@ -41,14 +52,28 @@ class Timings:
     likely_ranks: int | None = None
     source: str = "table"
     notes: tuple[str, ...] = ()
+    possible_ranks: range | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class NetworkFit:
-    """The fitted `network`, on the assumption that the benchmark ran `algorithm` on `ranks` ranks.
+    """A network that was fitted to measured times.
 
-    `points` holds (bytes, measured seconds, fitted seconds) for each size. The errors are
-    relative to the measured times.
+    Attributes:
+        network: The fitted alpha and beta. Its gamma is 0.
+        algorithm: What the benchmark is assumed to have run, or "point-to-point".
+        ranks: The number of ranks on which it ran, or None for single messages.
+        source: That of the `Timings`.
+        points: For each size: the bytes, the measured seconds and the fitted seconds.
+        median_error: The median miss, as a share of the measured time.
+        worst_error: The largest such miss.
+        notes: What was assumed, and why the fit may be poor. They include the warnings.
+        warnings: Failures that the benchmark itself reports.
+
+    >>> fit = fit_network(Timings([(0, 2e-6), (1000, 3e-6), (8000, 10e-6)]))
+    >>> fit.algorithm, fit.worst_error < 1e-9
+    ('point-to-point', True)
     """
 
     network: Network
@@ -59,6 +84,7 @@ class NetworkFit:
     median_error: float
     worst_error: float
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def fit_network(
@@ -71,7 +97,15 @@ def fit_network(
 ) -> NetworkFit:
     """Fit alpha, beta ≥ 0 by least squares on relative errors, so every size weighs the same.
 
-    `algorithm` is a built-in name or "point-to-point". The default follows the collective.
+    Args:
+        timings: The measurements, from `read_timings` or your own.
+        ranks: The number of ranks, if `timings` does not state it.
+        algorithm: A built-in name or "point-to-point". The default follows the collective.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: A function that receives a `Progress` now and then.
+
+    Returns:
+        The network, with the fit's errors and assumptions.
 
     >>> fit = fit_network(Timings([(0, 2e-6), (1000, 3e-6), (8000, 10e-6)]))
     >>> print(f"{fit.network.alpha:.3g} {fit.network.beta:.3g}")
@@ -80,7 +114,7 @@ def fit_network(
     from scipy.optimize import nnls
 
     budget = Budget(time_limit, progress)
-    notes = list(timings.notes)
+    notes = [*timings.warnings, *timings.notes]
     algorithm = algorithm or _assumed_algorithm(timings.collective)
     if algorithm == POINT_TO_POINT:
         if ranks is not None and valid_ranks(ranks) != 2:
@@ -93,8 +127,12 @@ def fit_network(
         starts, length = float(cost.alpha), float(cost.beta)
         if timings.collective and collective_named(timings.collective) != assumed.collective:
             notes.append(f"the file seems to time {timings.collective}, not {assumed.collective}")
-        if timings.source == "osu" and not timings.collective:
+        if timings.source in ("osu", "imb") and not timings.collective:
             notes.append(f"the file times single messages, not {assumed.collective}")
+        elif timings.possible_ranks and ranks not in timings.possible_ranks:
+            fewest, most = timings.possible_ranks[0], timings.possible_ranks[-1]
+            shown = f"p = {fewest}" if fewest == most else f"p from {fewest} to {most}"
+            raise InputError(f"the file's busbw / algbw shows {shown}, but p = {ranks} was given")
         if timings.likely_ranks not in (None, ranks):
             notes.append(f"the file's bus bandwidth suggests p = {timings.likely_ranks}")
         if cost.gamma:
@@ -129,6 +167,7 @@ def fit_network(
         float(np.median(errors)),
         float(errors.max()),
         tuple(notes),
+        timings.warnings,
     )
 
 
@@ -150,7 +189,10 @@ def _ranks(timings: Timings, given: int | None, algorithm: str) -> int:
         )
     ranks = valid_ranks(timings.ranks if given is None else given)
     if timings.ranks not in (None, ranks):
-        raise InputError(f"the file lists {timings.ranks} ranks, but p = {ranks} was given")
+        by_ratio = ", or shows them by busbw / algbw" if timings.likely_ranks else ""
+        raise InputError(
+            f"the file lists {timings.ranks} ranks{by_ratio}, but p = {ranks} was given"
+        )
     if ranks == 1:
         raise InputError("a single rank sends nothing, so it says nothing about the network")
     return ranks

@@ -26,16 +26,35 @@ def time_unit_in(header: str) -> str | None:
     return _UNIT_OF_PREFIX.get(match[1], "us") if match else None
 
 
-def point(line: Line, size: str, time: str, unit: str, size_unit: int = 1) -> tuple[float, float]:
+def without_prefix(lines: list[Line], prefix: str) -> list[Line]:
+    """Takes off what a launcher or logger put before each line, given that of one line.
+
+    Prefixes differ in their times and ranks, but not in their number of words. One that ends in a
+    mark, as `[1,0]<stdout>:` does, may touch the text after it.
+    """
+    count = len(prefix.split())
+    if not count:
+        return lines
+    mark = prefix.rstrip()[-1]
+    last_word = r"\S+" if mark.isalnum() else rf"(?:\S*{re.escape(mark)}|\S+)"
+    pattern = re.compile(rf"(?:\S+\s+){{{count - 1}}}{last_word}\s*")
+    cut = ((line, pattern.match(line.text)) for line in lines)
+    rests = (Line(line.number, line.text[match.end() :]) for line, match in cut if match)
+    return [line for line in rests if line.text]
+
+
+def point(place: str, size: str, time: str, unit: str, size_unit: int = 1) -> tuple[float, float]:
     """Bytes and seconds."""
     amounts = []
-    for what, text, scale in (("the size", size, size_unit), ("the time", time, SECONDS_IN[unit])):
-        if not NUMBER.fullmatch(text):
-            raise line.error(f"{what} must be a plain number such as 1024.5, not {quoted(text)}")
-        try:
-            amounts.append(require_amount(what, float(text) * scale))
-        except InputError as error:
-            raise line.error(str(error)) from None
-    if not amounts[1]:
-        raise line.error("the time must be more than 0")
+    try:
+        for what, text, scale in (("size", size, size_unit), ("time", time, SECONDS_IN[unit])):
+            if not NUMBER.fullmatch(text):
+                raise InputError(
+                    f"the {what} must be a plain number such as 1024.5, not {quoted(text)}"
+                )
+            amounts.append(require_amount(f"the {what}", float(text) * scale))
+        if not amounts[1]:
+            raise InputError("the time must be more than 0")
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
     return amounts[0], amounts[1]

@@ -1,33 +1,48 @@
-"""Measured times: the printed output of nccl-tests or an OSU benchmark, or a table."""
+"""Measured times: the output of nccl-tests or of an MPI benchmark, or a table."""
 
 import re
 from dataclasses import astuple, replace
+from typing import Any, cast
 
-from gcverify.collectives.fitting import MAX_TIMINGS, Timings
-from gcverify.collectives.goals import find_collective
+from gcverify.collectives.catalogue import algorithm_named
+from gcverify.collectives.fitting import MAX_TIMINGS, POINT_TO_POINT, Timings
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.collectives.nccl_output import is_nccl_header, parse_nccl
+from gcverify.formats.collectives.mpi_output import IMB_TITLE, OSU_TITLE, parse_imb, parse_osu
+from gcverify.formats.collectives.nccl_output import nccl_header, parse_nccl, parse_nccl_json
 from gcverify.formats.collectives.timing_header import Header, mentions_a_quantity, parse_header
-from gcverify.formats.collectives.timing_lines import NUMBER, SECONDS_IN, Line, point, time_unit_in
+from gcverify.formats.collectives.timing_lines import NUMBER, SECONDS_IN, Line, point
 from gcverify.formats.files import FilePath, naming, read_bytes
+from gcverify.formats.json_text import parse_json
 from gcverify.formats.text.tables import TextTable, decode_text, parse_table
 
 MAX_BYTES = 32 << 20
 _LONGEST_LINE = 2_000
 
-# What mpirun --tag-output, srun --label and a terminal add to each line.
-_DECORATION = re.compile(r"^(?:\[\d+,\d+\]<std(?:out|err)>:|\s*\d+: )|\x1b\[[0-9;]*m")
-_OSU_TITLE = re.compile(r"#\s*OSU\s+\S+\s+(.*?)\s*\bTest\b")
-_OSU_SIZES_PER_RANK = ("scatter", "gather", "allgather", "all-to-all")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _RATE_WORD = re.compile(r"bandwidth|throughput|bw\b|(?:b|bytes?|bits?)/s|bps", re.IGNORECASE)
 
 
-def read_timings(path: FilePath, *, time_unit: str | None = None) -> Timings:
-    """Read the output of nccl-tests or an OSU benchmark, or a table of bytes and times.
+def read_timings(
+    path: FilePath,
+    *,
+    time_unit: str | None = None,
+    ranks: int | None = None,
+    algorithm: str | None = None,
+) -> Timings:
+    """Read the output of nccl-tests, OSU or the Intel MPI Benchmarks, or a table of times.
 
-    `time_unit` ("s", "ms", "us" or "ns") is for a table whose header gives none. The default is
-    seconds. "-" is standard input.
+    Args:
+        path: The file, or "-" for standard input.
+        time_unit: "s", "ms", "us" or "ns", for a table whose header gives none. The default is "s".
+        ranks: Picks the run on this many ranks from an Intel MPI file that has several.
+        algorithm: Likewise picks the benchmark: a built-in name, or "point-to-point".
+
+    Returns:
+        The sizes and times, for `fit_network`.
+
+    >>> read_timings("examples/collectives/times.csv").points[0]
+    (8.0, 1.942e-05)
     """
     if time_unit is not None and time_unit not in SECONDS_IN:
         raise InputError(
@@ -39,10 +54,17 @@ def read_timings(path: FilePath, *, time_unit: str | None = None) -> Timings:
             raise InputError(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
         text = decode_text(content)
         lines = _lines(text)
-        if any(is_nccl_header(line.text) for line in lines):
+        if any(map(nccl_header, lines)):
             timings = parse_nccl(lines)
-        elif any(_OSU_TITLE.match(line.text) for line in lines):
-            timings = _osu(lines)
+        elif any(OSU_TITLE.search(line.text) for line in lines):
+            timings = parse_osu(lines)
+        elif "#repetitions" in text and any(IMB_TITLE.search(line.text) for line in lines):
+            wanted = algorithm
+            if algorithm and algorithm != POINT_TO_POINT:
+                wanted = algorithm_named(algorithm).collective
+            timings = parse_imb(lines, wanted, ranks)
+        elif lines[0].text.startswith("{") and '"results"' in text:
+            timings = parse_nccl_json(cast(dict[str, Any], parse_json(content)))
         else:
             return _table(text, lines, time_unit)
         if time_unit is not None:
@@ -58,38 +80,11 @@ def _lines(text: str) -> list[Line]:
     # No row is long once its padding is gone, but a log line may be.
     trimmed = (line.strip() for line in raw)
     cut = (line if len(line) < _LONGEST_LINE else line[:_LONGEST_LINE] + "..." for line in trimmed)
-    lines = [Line(number, _DECORATION.sub("", line).strip()) for number, line in enumerate(cut, 1)]
+    lines = [Line(number, _COLOUR.sub("", line).strip()) for number, line in enumerate(cut, 1)]
     lines = [line for line in lines if line.text.strip(',;|"`\t -:')]
     if not lines:
         raise InputError("the file is empty")
     return lines
-
-
-def _osu(lines: list[Line]) -> Timings:
-    titles = [(line, match[1]) for line in lines if (match := _OSU_TITLE.match(line.text))]
-    first, title = titles[0]
-    for line, other in titles:
-        if other != title:
-            raise line.error("a different benchmark starts here; give one benchmark a file")
-    subject = title.removesuffix("Latency").replace("Personalized Exchange", "").strip()
-    collective = find_collective(subject)
-    if not title.endswith("Latency") or (subject and collective is None):
-        raise first.error(
-            f"the OSU test {quoted(title)} cannot be fitted; run osu_latency or a blocking "
-            "collective such as osu_allreduce"
-        )
-    points, unit, width = [], "us", None
-    for line in lines[lines.index(first) :]:
-        cells = line.text.split()
-        if line.text.startswith("#") and "Size" in line.text:
-            unit, width = time_unit_in(line.text) or unit, None
-        elif cells[0].isdecimal():
-            width = width or max(2, len(cells))
-            if len(cells) < width:
-                raise line.error("the row is cut short")
-            points.append(point(line, cells[0], cells[1], unit))
-    per_rank = collective in _OSU_SIZES_PER_RANK
-    return Timings(tuple(points), collective, sizes_per_rank=per_rank, source="osu")
 
 
 def _table(text: str, lines: list[Line], given_unit: str | None) -> Timings:
@@ -108,7 +103,7 @@ def _table(text: str, lines: list[Line], given_unit: str | None) -> Timings:
         size, time = cells[size_column], cells[1 - size_column]
         if _GROUPED.fullmatch(size) or (_GROUPED.fullmatch(time) and time not in line.text):
             raise line.error("a separator here could mark thousands or decimals; write 4096 or 4.1")
-        points.append(point(line, size, time, unit or given_unit or "s", size_unit))
+        points.append(point(f"line {row.line}", size, time, unit or given_unit or "s", size_unit))
     notes = [] if unit or given_unit else ["times were read as seconds; see --time-unit"]
     if header is None:
         notes.append("with no header, the first column was read as bytes")

@@ -16,7 +16,7 @@ def describe(fit: NetworkFit, name: str | None) -> Description:
         ("assumed", assumption(fit)),
         ("method", "least squares on relative errors, so that every size weighs the same"),
         ("error", f"{fit.median_error:.1%} at the median, {fit.worst_error:.1%} at worst"),
-        *(("note", note) for note in fit.notes),
+        *(("note", note) for note in fit.notes if note not in fit.warnings),
     ]
     rows = [
         (
@@ -30,7 +30,9 @@ def describe(fit: NetworkFit, name: str | None) -> Description:
     header = "bytes", "measured", "fitted", "error"
     listing = Listing("Times", header, rows, whole=len(rows) <= 40)
     headline = f"fitted {counted(len(rows), 'size')} of {name or 'the timings'}"
-    return Description("collective-fit", "done", headline, _data(fit), facts, [listing])
+    return Description(
+        "collective-fit", "done", headline, _data(fit), facts, [listing], warnings=fit.warnings
+    )
 
 
 def _data(fit: NetworkFit) -> dict[str, object]:
