@@ -28,7 +28,8 @@ def spectra(code):
 def band_limited_code(generator):
     """V·C on a few frequencies, with C near every condition of the proof, on either side."""
     size = generator.choice([4, 5, 6, 7, 8])
-    root = gc.Cyclotomic.root_of_unity(size)
+    step = generator.choice([step for step in range(1, size) if math.gcd(step, size) == 1])
+    root = gc.Cyclotomic.root_of_unity(size) ** step
     width, start = generator.randint(2, size - 1), generator.randrange(size)
     parts = max(1, width + generator.choice([-1, 0, 0, 1, 2]))
     factors = [generator.choices([0, 1, -1, 2, 3, root], k=parts) for _ in range(width)]

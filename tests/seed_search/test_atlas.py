@@ -1,4 +1,5 @@
 import math
+import random
 import tomllib
 
 import pytest
@@ -69,6 +70,16 @@ def test_best_at_scale(n, s):
             s,
             True,
         )
+
+
+@pytest.mark.parametrize(("n", "s"), [(64, 32), (84, 42), (65, 32)])
+def test_a_classical_core_keeps_its_digits(n, s):
+    code = gc.best_code(n, s)
+    if (n + s) % 2 == 0:  # The sets of a real one are too many to count.
+        checked = gc.check(code, max_sets=0)
+        assert (checked.stragglers, checked.expected_replies) == (s, n - s)
+    replied = random.Random(1).sample(range(n), n - s)
+    assert (abs(code.coefficients(replied)) @ abs(code.to_numpy())).max() < 1e5
 
 
 def test_the_command_names_the_search_for_a_missing_core(cli):

@@ -2,11 +2,14 @@
 
 If every column of a block of m rows vanishes at the same z consecutive frequencies, the block is
 V·C for a Vandermonde matrix V of m − z columns. Any m − z rows of V are independent, so any m − z
-rows of the block span them all: this is the BCH bound.
+rows of the block span them all: this is the BCH bound. Frequencies may be counted in any step that
+is coprime to m, since that only takes another primitive root for V.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from flint import nmod_mat
 
@@ -39,8 +42,8 @@ def find_spectrum(block: Block, budget: Budget) -> Spectrum | None:
     silent = set(range(size))
     for column in _up_to_rotation(columns, size):
         silent = {f for f in silent if not _transform(block, column, f, budget)}
-    before, after = _around_the_longest_run(silent, size)
-    enough = size - (after - before - 1)
+    run, before, after = max(_runs(silent, size))
+    enough = size - run
     if math.comb(size, enough) <= NODES_FINISHED_SOON:
         return None
 
@@ -74,11 +77,16 @@ def _up_to_rotation(columns: list[SparseRow], size: int) -> list[SparseRow]:
     return list(distinct.values())
 
 
-def _around_the_longest_run(silent: set[int], size: int) -> tuple[int, int]:
-    """The frequencies on either side of it. No column is zero, so some frequency is not silent."""
-    heard = [frequency for frequency in range(size) if frequency not in silent]
-    neighbours = zip(heard, [*heard[1:], heard[0] + size], strict=True)
-    return max(neighbours, key=lambda pair: pair[1] - pair[0])
+def _runs(silent: set[int], size: int) -> Iterator[tuple[int, int, int]]:
+    """The length of each run of silent frequencies, and the two on either side of it.
+
+    No column is zero, so some frequency is not silent.
+    """
+    for step in range(1, max(size // 2, 1) + 1):
+        if math.gcd(step, size) == 1:
+            heard = [count for count in range(size) if count * step % size not in silent]
+            for before, after in pairwise([*heard, heard[0] + size]):
+                yield after - before - 1, before * step, after * step
 
 
 def _reaches(block: Block, rank: int, budget: Budget) -> bool:
