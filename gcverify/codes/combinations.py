@@ -1,7 +1,8 @@
 """Larger codes from smaller ones."""
 
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gcverify.algebra.field import MAX_ORDER
 from gcverify.codes.cells import Entry
@@ -81,3 +82,26 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
     claim = min(claims) if len(claims) == len(blocks) else None
     precisions = [precision for precision in map(precision_without_noise, blocks) if precision]
     return with_precision(GradientCode(rows), coarsest(precisions) if precisions else None, claim)
+
+
+def threshold_gate(children: Sequence[GradientCode], fatal: int) -> GradientCode:
+    """A seed that decodes unless `fatal` of its children, square seeds of one load, fail to.
+
+    An outer code gives each part to `fatal` children, and each child applies its own seed to its
+    parts, `fatal` at a time. No child may have more than 1/`fatal` of the workers.
+    """
+    parts = sum(child.workers for child in children)
+    ends = list(itertools.accumulate(fatal * child.workers for child in children))
+    held = [[p % parts for p in range(*run)] for run in itertools.pairwise([0, *ends])]
+    rows: list[list[Entry]] = []
+    for index, child in enumerate(children):
+        # Each column of the outer code is a monic polynomial in the child's index.
+        outer = [
+            math.prod(index - other for other, own in enumerate(held) if part not in own)
+            for part in held[index]
+        ]
+        for row in child.rows:
+            rows.append([0] * parts)
+            for place, part in enumerate(held[index]):
+                rows[-1][part] = row[place // fatal] * outer[place]
+    return GradientCode(rows, stragglers=fatal * children[0].load - 1)

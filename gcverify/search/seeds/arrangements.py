@@ -1,6 +1,8 @@
 """Arrangements of hyperplanes: the fields that they live in, and the seeds that they stand for."""
 
 import math
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -14,7 +16,11 @@ from gcverify.algebra.number import Cyclotomic, unwrap, wrap
 from gcverify.codes.analysis.kernels import Integers
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
+from gcverify.delay.distributions import Floats
 from gcverify.search.seeds.walk_kernel import PRIME
+
+_ELITE_SIZE = 12
+_HIGHEST_RANK = 10
 
 
 @dataclass(frozen=True)
@@ -44,17 +50,66 @@ def irrational_rings(real: bool) -> list[Ring]:
 
 @dataclass(frozen=True, eq=False)
 class Arrangement:
-    """A seed as the walk found it."""
+    """A seed as an engine proposes it."""
 
     ring: Ring
     planes: Integers
+    """The coordinates u + vθ of each plane's offset and normal, as pairs, then its workers."""
     parts: Integers
     """For each part, the planes through its point, as a mask."""
     cost: float
+    """By `subset_costs`. Only costs in one cell can be compared."""
+
+    @property
+    def cell(self) -> tuple[int, int]:
+        """The workers and the load."""
+        workers = self.planes[:, -1]
+        holds_the_first_part = ~self.parts[0] >> np.arange(len(workers)) & 1
+        return int(workers.sum()), int(workers @ holds_the_first_part)
 
     @property
     def rank(self) -> int:
         return int(self.planes.shape[1]) // 2
+
+
+class Elite:
+    """The best arrangements of a cell: one for each cost and ring, and a few of each rank."""
+
+    def __init__(self) -> None:
+        self._members: list[Arrangement] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._members)
+
+    def keep(self, found: Arrangement) -> None:
+        best: dict[object, Arrangement] = {}
+        for each in sorted([*self._members, found], key=lambda each: each.cost):
+            if sum(other.rank == each.rank for other in best.values()) < _ELITE_SIZE // 2:
+                best.setdefault((round(each.cost, 7), each.ring, each.rank), each)
+        self._members = list(best.values())[:_ELITE_SIZE]
+
+    def choose(self, draw: random.Random) -> Arrangement:
+        """Any of them, but more often a good one."""
+        return self._members[int(len(self._members) * draw.random() ** 2.5)]
+
+
+def useful_ranks(workers: int, load: int) -> range:
+    """No seed has a rank below workers/load, and good seeds have low rank."""
+    highest = min(workers - load + 2, workers.bit_length() + 3, _HIGHEST_RANK)
+    return range(max(3, -(-workers // load)), max(4, highest))
+
+
+def subset_costs(workers: int, weights: Sequence[Fraction]) -> Floats:
+    """The cost of all non-empty subsets of so many workers, in units of the cost of all singles."""
+    unit = weights[1] * workers or sum(weights[1:])
+    shares = [weight / unit for weight in weights]
+    return np.array(
+        [
+            sum(float(shares[m] * math.comb(size, m)) for m in range(1, min(size + 1, len(shares))))
+            for size in range(workers + 1)
+        ],
+        np.float64,
+    )
 
 
 def seed_of(arrangement: Arrangement, budget: Budget) -> GradientCode | None:

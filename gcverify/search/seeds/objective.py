@@ -1,4 +1,4 @@
-"""What a seed search minimises: a weighted count of the sets that do not decode.
+"""The mean wait of a seed, as a weighted count of the sets that do not decode.
 
 After m replies the wait goes on with chance U_m / C(a, m), where U_m sets of size m do not
 decode. So the objective is Σ U_m·gap_m / C(a, m), where gap_m is 1 for the number of replies, and

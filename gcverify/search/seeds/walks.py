@@ -1,5 +1,6 @@
-"""Chooses where the next walks start, and keeps the best arrangements that they find."""
+"""The annealing engine: it chooses where each walk over arrangements starts, and how it moves."""
 
+import itertools
 import math
 import random
 import threading
@@ -12,21 +13,24 @@ import numpy as np
 
 from gcverify.codes.analysis.kernels import Integers
 from gcverify.delay.distributions import Floats
+from gcverify.search.engines import Attempt, FoundBy
 from gcverify.search.seeds import walk_kernel as kernel
 from gcverify.search.seeds.arrangements import (
     INTEGERS,
     Arrangement,
+    Elite,
     Ring,
     beside_a_block,
     irrational_rings,
+    subset_costs,
+    useful_ranks,
 )
+from gcverify.search.seeds.problem import Proposal, SeedProblem
 
 STEPS_PER_UNIT = 300_000_000
 _STEPS_PER_CALL = 100_000_000
 _STEPS_PER_RUNG = 4_000_000
 _TRIES_PER_RUNG = 12
-_ELITE_SIZE = 12
-_HIGHEST_RANK = 10
 
 Outcome = tuple[Arrangement | None, float]
 """The best seed of a walk, and the units of work that it took."""
@@ -52,27 +56,48 @@ class _Plan:
     """How much the start's linear program has to rise."""
 
 
+class Annealing:
+    """Walks for the core, and less often for the core that takes in one block."""
+
+    name: FoundBy = "annealing"
+
+    def __init__(self, problem: SeedProblem) -> None:
+        self._problem, self._turns = problem, itertools.count()
+        objective = problem.objective
+        self._walks = [
+            Walks(size, objective.b, objective.core_weights(size), problem.real)
+            for size in problem.core_sizes
+        ]
+
+    def attempts(self, work: float) -> Sequence[Attempt[Proposal]]:
+        walks, stopped = self._walks, self._problem.budget.stopped
+        draw = self._problem.streams("round", next(self._turns))
+        chosen = [
+            walks[-1 if draw.random() < 0.25 else 0]
+            for _ in range(self._problem.attempts_a_turn)
+            if walks
+        ]
+        return [
+            each.next_walk(draw, work, stopped, None if each is walks[0] else walks[0])
+            for each in chosen
+        ]
+
+    def learn(self, solution: Proposal) -> None:
+        for walks in self._walks:
+            if isinstance(solution, Arrangement) and solution.cell == walks.cell:
+                walks.elite.keep(solution)
+
+
 class Walks:
     """The walks for seeds of one size. `weights` has the cost of an undecodable set by size."""
 
     def __init__(self, workers: int, load: int, weights: Sequence[Fraction], real: bool) -> None:
-        self.workers, self._load = workers, load
+        self.workers, self._load = self.cell = workers, load
         self._zeros = workers - load
-        self._costs = _subset_costs(workers, weights)
+        self._costs = subset_costs(workers, weights)
         self._irrational = irrational_rings(real)
-        self._ranks = range(
-            max(3, -(-workers // load)),
-            max(4, min(self._zeros + 2, workers.bit_length() + 3, _HIGHEST_RANK)),
-        )
-        self.elite: list[Arrangement] = []
-
-    def keep(self, found: Arrangement) -> None:
-        """One for each cost and ring, and a few of each rank, so that the starts stay varied."""
-        best: dict[object, Arrangement] = {}
-        for each in sorted([*self.elite, found], key=lambda each: each.cost):
-            if sum(other.rank == each.rank for other in best.values()) < _ELITE_SIZE // 2:
-                best.setdefault((round(each.cost, 7), each.ring, each.rank), each)
-        self.elite = list(best.values())[:_ELITE_SIZE]
+        self._ranks = useful_ranks(workers, load)
+        self.elite = Elite()
 
     def next_walk(
         self,
@@ -101,7 +126,7 @@ class Walks:
             else self
         )
         if source.elite:
-            parent = source.elite[int(len(source.elite) * draw.random() ** 2.5)]
+            parent = source.elite.choose(draw)
             rank = parent.rank + (source is not self)
             if source is not self or draw.random() < 0.6:
                 planes = parent.planes
@@ -126,19 +151,6 @@ class Walks:
                 _climb, replace(plan, rank=rank, height=plan.height + rungs), first, stopped
             )
         return partial(_walk, plan)
-
-
-def _subset_costs(workers: int, weights: Sequence[Fraction]) -> Floats:
-    """The cost of all non-empty subsets of so many workers, in units of the cost of all singles."""
-    unit = weights[1] * workers or sum(weights[1:])
-    shares = [weight / unit for weight in weights]
-    return np.array(
-        [
-            sum(float(shares[m] * math.comb(size, m)) for m in range(1, min(size + 1, len(shares))))
-            for size in range(workers + 1)
-        ],
-        np.float64,
-    )
 
 
 def _walk(plan: _Plan) -> Outcome:
@@ -196,7 +208,7 @@ def _climb(plan: _Plan, workers: int, stopped: threading.Event) -> Outcome:
     for size in range(workers, plan.workers + 1, plan.zeros):
         costs = plan.costs
         if size < plan.workers:
-            costs = _subset_costs(
+            costs = subset_costs(
                 size, [Fraction(1, math.comb(size, m)) for m in range(plan.zeros + 1)]
             )
         steps = _STEPS_PER_RUNG * (3 if start is None else 1)
