@@ -21,3 +21,11 @@ def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Res
 def inlined(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """For the helpers of kernels: a real call would count references to every array it passes."""
     return cast(Callable[_Arguments, _Result], numba.njit(inline="always")(function))
+
+
+def subroutine(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For helpers that only kernels call, and that make no array. They compile far sooner."""
+    compiler = numba.njit(
+        no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy"
+    )
+    return cast(Callable[_Arguments, _Result], compiler(function))

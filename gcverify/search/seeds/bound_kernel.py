@@ -18,7 +18,7 @@ arguments. All compiled code for the bound is in this file, for the sake of numb
 import numpy as np
 
 from gcverify.codes.analysis.kernels import Integers
-from gcverify.core.compiled import inlined, kernel
+from gcverify.core.compiled import kernel, subroutine
 
 MAX_WORKERS = 16
 # Rows of `sets`, which has a column per set. EXTENSIONS is the workers that can join it, SPANNED
@@ -36,18 +36,18 @@ PAUSED, FINISHED, FOUND = range(3)
 _FAILED, _SATISFIED = -1, 0
 
 
-@inlined
+@subroutine
 def _lowest(mask: int) -> int:
     return mask & -mask
 
 
-@inlined
+@subroutine
 def _mixed(value: int) -> int:
     value = (value ^ value >> 29) * 0x2545F4914F6CDD1D + 0x1B873593
     return (value ^ value >> 32) * 0x5851F42D4C957F2D
 
 
-@inlined
+@subroutine
 def _record(sets: Integers, state: Integers, members: int) -> None:
     sets[STATUS, members] = UNDECODABLE
     sets[TRAIL, state[LENGTH]] = members
@@ -80,14 +80,14 @@ def add_set(sets: Integers, state: Integers, members: int) -> bool:
     return bool(state[TOTAL] <= state[LIMIT])
 
 
-@inlined
+@subroutine
 def _rule_out(sets: Integers, state: Integers, members: int) -> None:
     sets[STATUS, members] = RULED_OUT
     sets[TRAIL, state[LENGTH]] = ~members
     state[LENGTH] += 1
 
 
-@inlined
+@subroutine
 def _undo(sets: Integers, state: Integers, mark: int) -> None:
     while state[LENGTH] > mark:
         state[LENGTH] -= 1
@@ -101,7 +101,7 @@ def _undo(sets: Integers, state: Integers, mark: int) -> None:
                 rest &= rest - 1
 
 
-@kernel
+@subroutine
 def _find_spans(sets: Integers, state: Integers) -> None:
     for index in range(state[LENGTH]):
         members = sets[TRAIL, index]
@@ -117,7 +117,7 @@ def _find_spans(sets: Integers, state: Integers) -> None:
     state[WORK] += state[LENGTH] * state[WORKERS]
 
 
-@inlined
+@subroutine
 def _obstacle(sets: Integers, members: int, worker: int) -> int:
     """T+r, for an undecodable T above `members` that `worker` cannot join yet."""
     while (members | sets[EXTENSIONS, members]) & worker:
@@ -128,7 +128,7 @@ def _obstacle(sets: Integers, members: int, worker: int) -> int:
     return members | worker
 
 
-@kernel
+@subroutine
 def _find_clauses(sets: Integers, state: Integers, clauses: Integers) -> int:
     """Where the rule fails: the sets that could mend it, with 0 for none. Stops when full."""
     count = 0
@@ -170,7 +170,7 @@ def _find_clauses(sets: Integers, state: Integers, clauses: Integers) -> int:
     return count
 
 
-@inlined
+@subroutine
 def _with_slack(sets: Integers, members: int) -> int:
     """The set, or else an open subset that it would bring along, with cost left to share out."""
     if sets[SLACK, members] > 0:
@@ -184,7 +184,7 @@ def _with_slack(sets: Integers, members: int) -> int:
     return members
 
 
-@kernel
+@subroutine
 def _share_costs(sets: Integers, clauses: Integers) -> int:
     """A lower bound on the cost of satisfying the clauses: each draws on all its sets at once."""
     for clause in range(len(clauses)):
@@ -217,7 +217,7 @@ def _share_costs(sets: Integers, clauses: Integers) -> int:
     return bound
 
 
-@kernel
+@subroutine
 def _propagate(sets: Integers, state: Integers, clauses: Integers) -> int:
     """Draw what follows. Returns _FAILED, _SATISFIED, or a set to branch on."""
     while state[TOTAL] <= state[LIMIT]:
@@ -311,7 +311,7 @@ def relabel(columns: Integers, workers: int, scratch: Integers) -> None:
             column -= 1
 
 
-@kernel
+@subroutine
 def _is_new(columns: Integers, state: Integers, seen: Integers, scratch: Integers) -> bool:
     """`seen` is a hash table of whole relabelled supports. Once crowded, it takes no more."""
     relabel(columns, state[WORKERS], scratch)
@@ -337,7 +337,7 @@ def _is_new(columns: Integers, state: Integers, seen: Integers, scratch: Integer
             return True
 
 
-@kernel
+@subroutine
 def _plan_part(path: Integers, level: int, state: Integers) -> None:
     """Which workers may miss the next part, and which must. Some part left has any open worker."""
     allowed = needed = chosen = 0

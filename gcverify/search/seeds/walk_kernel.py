@@ -14,7 +14,7 @@ All compiled code for the walk is in this file because numba's cache notices cha
 import numpy as np
 
 from gcverify.codes.analysis.kernels import Integers, Words
-from gcverify.core.compiled import inlined, kernel
+from gcverify.core.compiled import kernel, subroutine
 from gcverify.delay.distributions import Floats
 
 PRIME = 2_147_482_921  # 1 modulo 60, so that it has ζ_3, i and the golden ratio.
@@ -30,7 +30,7 @@ ARRANGEMENTS = 5
 HERE_SHORTFALL, HOME_SHORTFALL = 2, 3
 
 
-@inlined
+@subroutine
 def _below(random: Words, count: int) -> int:
     """Xorshift: numba's own generator is per thread, and could not be replayed."""
     random[0] ^= random[0] << np.uint64(13)
@@ -39,7 +39,7 @@ def _below(random: Words, count: int) -> int:
     return int(np.int64(random[0] >> np.uint64(20)) % count)
 
 
-@inlined
+@subroutine
 def _uniform(random: Words) -> float:
     return (_below(random, 1 << 30) + 0.5) / (1 << 30)
 
@@ -200,7 +200,7 @@ def _is_seed(
     return bool(workers == parts == settings[WORKERS])
 
 
-@kernel
+@subroutine
 def _add_plane(
     planes: Integers, count: int, settings: Integers, random: Words, point: Integers
 ) -> int:
@@ -251,7 +251,7 @@ def _add_plane(
     return count + 1
 
 
-@inlined
+@subroutine
 def _copy(planes: Integers, counts: Integers, source: int, target: int) -> None:
     counts[target] = counts[source]
     for plane in range(counts[source]):
@@ -259,18 +259,23 @@ def _copy(planes: Integers, counts: Integers, source: int, target: int) -> None:
             planes[target, plane, place] = planes[source, plane, place]
 
 
-@inlined
+@subroutine
 def _remove(planes: Integers, count: int, plane: int) -> int:
     for place in range(planes.shape[1]):
         planes[plane, place] = planes[count - 1, place]
     return count - 1
 
 
-@kernel
+@subroutine
 def _mutate(
-    planes: Integers, count: int, shortfall: float, settings: Integers, random: Words
+    planes: Integers,
+    count: int,
+    shortfall: float,
+    settings: Integers,
+    random: Words,
+    point: Integers,
 ) -> int:
-    point = np.zeros(planes.shape[1] // 2, np.int64)
+    point[0] = 0
     before, adding = count, 1 + (_below(random, 3) == 0)
     removing = _below(random, 2) if shortfall > 0 else 1 + (_below(random, 4) == 0)
     if shortfall > 0.99 and _below(random, 4):
@@ -317,7 +322,7 @@ def walk(
     points, duals = np.zeros(MAX_POINTS, np.int64), np.zeros(MAX_POINTS)
     table, weights = np.empty((MAX_PLANES + 1, MAX_POINTS + 1)), np.zeros(MAX_PLANES)
     visits, trial = np.zeros(_VISIT_SLOTS), planes[_TRIAL]
-    target = settings[WORKERS] / zeros
+    target, point = settings[WORKERS] / zeros, np.zeros(rank, np.int64)
     shortfall, slot, away = values[HERE_SHORTFALL], 0, 0
     while work > 0:
         if counts[HOME] and away > settings[EXCURSION]:
@@ -325,7 +330,7 @@ def walk(
             shortfall, away = values[HOME_SHORTFALL], 0
         away += 1
         _copy(planes, counts, HERE, _TRIAL)
-        count = _mutate(trial, counts[_TRIAL], shortfall, settings, random)
+        count = _mutate(trial, counts[_TRIAL], shortfall, settings, random, point)
         found, _, spent = visit_flats(trial, count, settings[THETA], stack, points, costs[:0])
         work -= spent + 400
         if found == 0:
