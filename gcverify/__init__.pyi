@@ -2,6 +2,7 @@ from .algebra.grammar import parse_number as parse_number
 from .algebra.number import Cyclotomic as Cyclotomic
 from .atlas.best import best_code as best_code
 from .atlas.entries import AtlasEntry as AtlasEntry, atlas_entry as atlas_entry
+from .atlas.searching import search_seed as search_seed
 from .campaigns.campaign import run_campaign as run_campaign
 from .campaigns.result import CampaignResult as CampaignResult
 from .certificates.verification import (
@@ -126,4 +127,3 @@ from .search.orders.result import (
 )
 from .search.orders.search import search_order as search_order
 from .search.seeds.result import ScoredSeed as ScoredSeed, SeedResult as SeedResult
-from .search.seeds.search import search_seed as search_seed

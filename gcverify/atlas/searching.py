@@ -125,7 +125,7 @@ def _stored_seed(a: int, b: int, *, real: bool) -> GradientCode | None:
     """The atlas's seed, repeated if a and b share a factor."""
     copies = math.gcd(a, b)
     entry = atlas_entry(a // copies, b // copies, real=real)
-    return entry and repeat_code(entry.code, copies, widen=copies)
+    return repeat_code(entry.code, copies, widen=copies) if entry else None
 
 
 def _stored_bound(a: int, b: int) -> MeanBound:

@@ -14,6 +14,7 @@ from typing import Any
 from gcverify.atlas.cells import Cell
 from gcverify.atlas.entries import LARGEST_SEED
 from gcverify.atlas.order_cases import OrderCase
+from gcverify.atlas.searching import MAX_SEED_WORKERS, MAX_WORKERS_CONFIRMED
 from gcverify.campaigns.jobs import Job
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Trace, require_workers, resolve_model
@@ -23,7 +24,6 @@ from gcverify.formats.strict_keys import require_keys
 from gcverify.formats.text.tables import decode_text
 from gcverify.formats.traces.model_file import read_model
 from gcverify.search.orders.problem import valid_problem
-from gcverify.search.seeds.search import MAX_SEED_WORKERS, MAX_WORKERS_CONFIRMED
 
 KIND = "search-recipe"
 VERSION = 1

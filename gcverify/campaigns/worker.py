@@ -14,6 +14,7 @@ from typing import Any
 from gcverify.atlas.cells import Cell
 from gcverify.atlas.order_cases import score_of
 from gcverify.atlas.records import Record, Score, StoredBound
+from gcverify.atlas.searching import search_seed
 from gcverify.campaigns.jobs import Job
 from gcverify.campaigns.pools import STOP
 from gcverify.core.budget import Budget, Progress
@@ -23,7 +24,6 @@ from gcverify.formats.codes.record_file import record_text
 from gcverify.search.orders.result import OrderSearchResult
 from gcverify.search.orders.search import search_order
 from gcverify.search.seeds.result import SeedResult
-from gcverify.search.seeds.search import search_seed
 
 
 def request_for(job: Job) -> str:
@@ -70,7 +70,7 @@ def _search(release: str, run: str, arguments: dict[str, Any]) -> Record[Any]:
     result: SeedResult | OrderSearchResult
     scheme: Any
     if "a" in arguments:
-        result = search_seed(**arguments)
+        result = search_seed(**arguments, engine="annealing")
         scheme, score = result.code, Score(result.objective, result.exact)
     else:
         if not isinstance(arguments["model"], str):

@@ -80,6 +80,14 @@ def matrix_options(command: Command) -> Command:
     return transpose_option(variable_option(exact(tolerance_option(command))))
 
 
+engine_option = click.option(
+    "--engine",
+    type=click.Choice(["auto", "or-tools", "annealing"]),
+    default="auto",
+    help="Search with one engine alone. By default they take turns, starting with OR-Tools.",
+)
+
+
 def search_options(command: Command) -> Command:
     """Adds the parameters `output`, `seed` and `work`."""
     seed = click.option(

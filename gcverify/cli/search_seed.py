@@ -7,7 +7,7 @@ import click
 from gcverify.cli import inputs
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import TABLE
-from gcverify.cli.options import SEARCH_TIME, search_options
+from gcverify.cli.options import SEARCH_TIME, engine_option, search_options
 from gcverify.render.description import Description, describe
 
 
@@ -15,6 +15,13 @@ from gcverify.render.description import Description, describe
 @click.option("-a", type=int, required=True, metavar="A", help="Workers, and parts.")
 @click.option(
     "-b", type=int, required=True, metavar="B", help="The load; b - 1 stragglers are tolerated."
+)
+@click.option(
+    "--objective",
+    type=click.Choice(["replies", "largest", "smallest"]),
+    default="replies",
+    help="Minimise the expected replies (the default), or the size of the largest or the smallest "
+    "minimal decodable set.",
 )
 @click.option("--real", is_flag=True, help="Allow only real entries.")
 @click.option(
@@ -27,15 +34,16 @@ from gcverify.render.description import Description, describe
     "--copies", type=int, default=1, metavar="N1", help="With --model: copies of each worker."
 )
 @click.option("--confirm", is_flag=True, help="Have CP-SAT confirm the bound by a second method.")
+@engine_option
 @search_options
 def search_seed(
     run: Run, a: int, b: int, model: str | None, output: str | None, **options: Any
 ) -> Description:
     """Find the a x a seed of load b that needs the fewest replies, with a lower bound."""
+    from gcverify.atlas.searching import search_seed
     from gcverify.formats.codes.code_file import write_code
-    from gcverify.search.seeds.search import search_seed
 
     times = None if model is None else inputs.model(run, model)
     result = run.call(search_seed, a, b, model=times, **options)
     run.write(write_code, result.code, output)
-    return describe(result, quantity="expected replies" if model is None else "expected delay")
+    return describe(result)

@@ -30,3 +30,13 @@ def tolerance_text(at_least: int | None, at_most: int) -> str:
     if at_least == at_most:
         return f"any {at_most}, and no more" if at_most else "none tolerated"
     return ("" if at_least is None else f"at least {at_least} and ") + f"at most {at_most}"
+
+
+def finder_text(engine: str) -> str:
+    """What found the result of a search."""
+    return {
+        "or-tools": "OR-Tools",
+        "branch-and-bound": "branch and bound",
+        "atlas": "the atlas of stored results; no engine beat it in this run",
+        "construction": "a known construction; no engine beat it in this run",
+    }.get(engine, engine)

@@ -11,9 +11,8 @@ from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 from gcverify.delay.model import parse_model
 from gcverify.delay.workers import Workers
-from gcverify.search.control import Search
 from gcverify.search.seeds import bound_kernel
-from gcverify.search.seeds.confirmation import confirm_bound
+from gcverify.search.seeds.closure_model import confirm_bound
 from gcverify.search.seeds.formula_bound import formula_bound
 from gcverify.search.seeds.matroid_bound import Exploration
 from gcverify.search.seeds.objective import Objective
@@ -128,9 +127,8 @@ def test_bounds_are_in_order(a, b):
 def test_cp_sat_confirms_the_bound_and_nothing_above_it(a, b):
     objective = replies(a, b)
     bound = explored(objective, Fraction(99)).threshold
-    search = Search(0, math.inf, None, None, 0)
-    assert confirm_bound(objective, bound, search) == "infeasible"
-    assert confirm_bound(objective, bound + Fraction(1, 10**6), search) == "feasible"
+    assert confirm_bound(objective, bound, Budget()) == "infeasible"
+    assert confirm_bound(objective, bound + Fraction(1, 10**6), Budget()) == "feasible"
 
 
 def test_the_objective_of_a_core_matches_the_whole_matrix():

@@ -35,10 +35,12 @@ def assert_is_its_seed(result, a, b):
 
 @pytest.mark.parametrize(("a", "b"), OPTIMA)
 def test_the_known_optima_are_found_and_proved(a, b):
-    result = gc.search_seed(a, b, work=30)
+    result = gc.search_seed(a, b, work=30, engine="annealing")
     assert (result.status, result.exact) == ("optimal", Fraction(OPTIMA[a, b]))
     assert assert_is_its_seed(result, a, b).expected_replies == result.exact
     assert result.code.field_order == (3 if (a, b) == (7, 4) else 1)
+    assert result.engine in ("annealing", "construction", "branch-and-bound")
+    assert not result.bound_stored
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,7 @@ def test_cells_that_a_formula_settles(a, b):
     ("a", "b", "most"), [(13, 8, 3.142), (21, 8, 5.4005), (19, 17, 2.6), (64, 5, 31)]
 )
 def test_larger_cells(a, b, most):
-    result = gc.search_seed(a, b, work=1.5)
+    result = gc.search_seed(a, b, work=1.5, engine="annealing")
     assert assert_is_its_seed(result, a, b).expected_replies == result.exact <= most
     assert result.status == "best-found"
 
@@ -77,15 +79,19 @@ def test_the_delay_as_objective(model):
     assert result.baselines[0].objective == pytest.approx(mds.mean, rel=1e-9)
 
 
-def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch):
-    first = gc.search_seed(17, 10, seed=7, work=0.5)
-    monkeypatch.setattr("gcverify.search.control.core_count", lambda: 1)
-    assert gc.search_seed(17, 10, seed=7, work=first.work) == first
-    assert gc.search_seed(17, 10, seed=8, work=0.5).code != first.code
+@pytest.mark.parametrize(
+    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (26, 17, "auto")]
+)
+def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
+    first = gc.search_seed(a, b, seed=7, work=0.6, engine=engine)
+    monkeypatch.setattr("gcverify.core.budget.core_count", lambda: 1)
+    assert gc.search_seed(a, b, seed=7, work=first.work, engine=engine) == first
+    assert gc.search_seed(a, b, seed=8, work=0.6, engine=engine).code != first.code
 
 
 def test_no_time_still_gives_a_seed_or_is_undecided():
-    assert_is_its_seed(gc.search_seed(13, 8, time_limit=0), 13, 8)
+    for engine in ("auto", "or-tools", "annealing"):
+        assert_is_its_seed(gc.search_seed(13, 8, time_limit=0, engine=engine), 13, 8)
     assert gc.search_seed(64, 37, time_limit=0).exact == 28
     with pytest.raises(gc.Undecided, match="too large to verify"):
         gc.search_seed(64, 37, real=True, time_limit=0)
@@ -126,6 +132,8 @@ def test_the_command(cli):
         ("-a 5 -b 2 --model pareto(1,0.5)", "infinite mean"),
         ("-a 5 -b 2 --model 4*exp(1);exp(2)", "one continuous distribution"),
         ("-a 12 -b 5 --confirm", "up to 11"),
+        ("-a 5 -b 2 --objective largest --model exp(1)", "does not depend on a model"),
+        ("-a 5 -b 2 --objective smallest --confirm", "can be confirmed"),
         ("-a 5 -b 2 --work -1", "work"),
         ("-a 5 -b 2 -o missing/seed.json", "cannot be written"),
     ],
@@ -134,9 +142,12 @@ def test_impossible_parameters(cli, options, message):
     assert message in cli("search", "seed", *options.split(), status=2).stderr
 
 
-def test_ctrl_c_writes_the_best_so_far(tmp_path):
+@pytest.mark.parametrize("engine", ["auto", "or-tools"])
+def test_ctrl_c_writes_the_best_so_far(tmp_path, engine):
     path = tmp_path / "seed.json"
-    progress, output = interrupted("search", "seed", "-a", "21", "-b", "8", "-o", path)
+    progress, output = interrupted(
+        "search", "seed", "-a", "21", "-b", "8", "--engine", engine, "-o", path
+    )
     assert "bound" in progress
     assert output.startswith("BEST-FOUND")
     assert gc.check(gc.read_code(path), time_limit=math.inf).optimal

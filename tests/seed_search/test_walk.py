@@ -52,7 +52,7 @@ def test_every_proposal_is_a_seed_of_the_stated_cost(a, b):
     for _ in range(25):
         found, _ = walks.next_walk(draw, 0.005, threading.Event())()
         if found is not None:
-            walks.keep(found)
+            walks.elite.keep(found)
             checked = gc.check(seed_of(found, Budget()))
             assert (checked.stragglers, checked.optimal) == (b - 1, True)
             # Where the parts do not span the space, the matrix has lower rank and may do better.

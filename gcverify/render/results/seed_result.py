@@ -8,21 +8,30 @@ from gcverify.formats.codes.code_file import written_rows
 from gcverify.render.codes import describe_matrix
 from gcverify.render.description import Description, Figure, Listing
 from gcverify.render.support_picture import support_picture
-from gcverify.render.words import fraction_text
+from gcverify.render.words import finder_text, fraction_text
 from gcverify.search.seeds.result import SeedResult
 
 _MAX_SIZES = 4
 _LARGEST_MATRIX_SHOWN = 32
+_QUANTITIES = {
+    "replies": "expected replies",
+    "delay": "expected delay",
+    "largest": "largest minimal set",
+    "smallest": "smallest minimal set",
+}
 
 
-def describe(result: SeedResult, name: str | None, quantity: str = "objective") -> Description:
-    """`quantity` names what was minimised."""
-    code = result.code
+def describe(result: SeedResult, name: str | None) -> Description:
+    code, quantity = result.code, _QUANTITIES[result.minimised]
     value = _value(result.objective, result.exact)
     facts = [
         ("matrix", f"{describe_matrix(code)}; checked exactly to have the least load"),
+        ("found by", finder_text(result.engine)),
         ("lower bound", _bound(result)),
     ]
+    if result.minimised in ("largest", "smallest") and result.expected_replies is not None:
+        replies = fraction_text(result.expected_replies)
+        facts.append(("replies", f"{replies} on average, the fewest found among such seeds"))
     if result.exact is None:
         facts.append(("arithmetic", "the objective and its bound are numerical, to 1e-9 relative"))
     rows = [("found", value, _sizes(result.minimal_set_sizes))] + [
@@ -49,11 +58,14 @@ def _matrix(code: GradientCode) -> Figure:
 
 def _bound(result: SeedResult) -> str:
     gap = f"{result.objective / result.lower_bound - 1:.2%} above it"
-    reach = "met" if result.status == "optimal" else f"{result.lower_bound:.6g}; the seed is {gap}"
+    reach = f"{result.lower_bound:.6g}; the seed is {gap}"
+    if result.status == "optimal":
+        reach = "met, so no seed of this size over any field does better"
     if result.bound_source == "formula":
         return f"{reach}. It is a theorem about the supports"
     second_way = "confirmed by CP-SAT" if result.bound_confirmed else "not confirmed a second way"
-    return f"{reach}. It is from an exhaustive search over matroids, {second_way}"
+    stored = " that the atlas records" if result.bound_stored else ""
+    return f"{reach}. It is from an exhaustive search over matroids{stored}, {second_way}"
 
 
 def _value(objective: float, exact: Fraction | None) -> str:

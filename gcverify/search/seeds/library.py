@@ -45,7 +45,7 @@ class CheckedSeed:
 def in_floating_point(code: GradientCode) -> NDArray[np.complex128]:
     table = table_of(code)
     numbers = table.numbers(dict(enumerate(table.values)), len(table.values))
-    return np.array([complex(number) for number in numbers])[np.array(table.grid)]
+    return np.take(np.array([complex(number) for number in numbers]), table.grid)
 
 
 def checked_seed(
@@ -92,7 +92,7 @@ class Library:
                 plain = plain_seed(*cell)
                 code = plain or self._stored(*cell)
                 source: FoundBy = "construction" if plain else "atlas"
-                self._known[cell] = code and checked_seed(code, load, source, budget)
+                self._known[cell] = checked_seed(code, load, source, budget) if code else None
             if rivals := [seed for seed in (self._found.get(cell), self._known[cell]) if seed]:
                 seeds.append(min(rivals, key=lambda seed: seed.expected_replies))
         return seeds

@@ -131,10 +131,10 @@ class SeedSearch:
     def _show_progress(self) -> None:
         budget, best = self._budget, self._best
         budget.stage = "simplifying the entries" if self._is_settled else "searching"
-        if self._problem.goal == "replies":
-            budget.best, budget.bound = best and float(best.mean), float(self._bound.value)
-        else:
-            budget.best, budget.bound = best and best.set_size, self._size_prover.bound
+        by_mean = self._problem.goal == "replies"
+        budget.bound = float(self._bound.value if by_mean else self._size_prover.bound)
+        if best is not None:
+            budget.best = float(best.mean if by_mean else best.set_size)
 
     def _tell_provers(self) -> None:
         if self._best is not None:
