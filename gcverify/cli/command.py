@@ -186,6 +186,9 @@ def _shared_options(default_time: str) -> list[click.Option]:
         ),
         click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object."),
         click.Option(
-            ["--report"], type=OUTPUT, metavar="FILE.md", help="Also write the result as Markdown."
+            ["--report"],
+            type=OUTPUT,
+            metavar="FILE",
+            help="Also write it as Markdown, or as LaTeX (.tex).",
         ),
     ]

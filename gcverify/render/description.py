@@ -8,13 +8,25 @@ from importlib.util import find_spec
 
 from gcverify.core.errors import InputError, quoted
 
-_ROWS_THAT_DECIDE_ALIGNMENT = 14
+_ROWS_IN_BRIEF = 14
+_LONGEST_CELL = 400
 _WORDS_FOR_VERDICTS = {"optimal": "proved best"}
+
+
+class Formula(str):
+    """The text of a table's cell, which LaTeX sets as mathematics."""
+
+    latex: Callable[[], str]
+
+    def __new__(cls, text: str, latex: Callable[[], str]) -> "Formula":
+        formula = super().__new__(cls, text)
+        formula.latex = latex
+        return formula
 
 
 @dataclass(frozen=True)
 class Listing:
-    """A table. The terminal shows the start of a long one, unless it is wanted `whole`."""
+    """A table. A screen shows only the start of a long one, unless it is wanted `whole`."""
 
     title: str
     header: tuple[str, ...]
@@ -22,9 +34,15 @@ class Listing:
     whole: bool = False
 
     @property
+    def brief_rows(self) -> Sequence[tuple[str, ...]]:
+        if self.whole:
+            return self.rows
+        return [tuple(map(clipped, row)) for row in self.rows[:_ROWS_IN_BRIEF]]
+
+    @property
     def right_aligned(self) -> list[bool]:
         """Columns of short numbers are; those of words and long expressions are not."""
-        rows = self.rows[:_ROWS_THAT_DECIDE_ALIGNMENT] or [self.header]
+        rows = self.rows[:_ROWS_IN_BRIEF] or [self.header]
         return [
             all(len(cell) <= 24 and not re.search(r"[a-df-z]{2}", cell) for cell in column)
             for column in zip(*rows, strict=True)
@@ -33,11 +51,16 @@ class Listing:
 
 @dataclass(frozen=True)
 class Figure:
-    """Preformatted text of our own making, which only reports show."""
+    """Preformatted text of our own making, which only reports show.
+
+    LaTeX shows the mathematics from `latex` in its place, and runs the lines of a list together.
+    """
 
     title: str
     caption: str
     lines: list[str]
+    latex: Callable[[], str] | None = None
+    is_list: bool = False
 
 
 @dataclass
@@ -75,6 +98,12 @@ class Description:
     @property
     def warnings_and_facts(self) -> list[tuple[str, str]]:
         return [*(("warning", warning) for warning in self.warnings), *self.facts]
+
+
+def clipped(cell: str) -> str:
+    if len(cell) <= _LONGEST_CELL:
+        return cell
+    return f"{cell[:60]}... ({len(cell):,} characters: see --json or --report FILE.md)"
 
 
 def describe(result: object, name: str | None = None, **options: object) -> Description:

@@ -3,23 +3,49 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gcverify.render.description import Description
+from gcverify.render.description import Description, Listing
+from gcverify.render.words import counted
 
 
 def markdown(description: Description) -> str:
-    facts = description.warnings_and_facts
     sections = [
         "<!-- gcverify report, version 1 -->",
-        f"# {description.verdict_in_words.capitalize()}: {escaped(description.headline)}",
-        "\n".join(f"- **{label.capitalize()}:** {escaped(text)}" for label, text in facts),
+        f"# {_headline(description)}",
+        _facts(description),
     ]
     for listing in description.listings:
-        header, *rows = (list(map(escaped, row)) for row in (listing.header, *listing.rows))
-        sections += [f"## {listing.title}", markdown_table(header, rows, listing.right_aligned)]
+        sections += [f"## {escaped(listing.title)}", _table(listing, listing.rows)]
     for figure in (draw() for draw in description.figures):
         text = "\n".join(["```text", *figure.lines, "```"])
         sections += [f"## {figure.title}", escaped(figure.caption), text]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def brief_markdown(description: Description) -> str:
+    """As much as the terminal shows."""
+    sections = [f"**{_headline(description)}**", _facts(description)]
+    for listing in description.listings:
+        rows = listing.brief_rows
+        sections += [f"*{escaped(listing.title)}*", _table(listing, rows)]
+        if hidden := len(listing.rows) - len(rows):
+            sections.append(f"... and {counted(hidden, 'more row')}: see `write_report`")
+    return "\n\n".join(filter(None, sections))
+
+
+def _headline(description: Description) -> str:
+    return f"{description.verdict_in_words.capitalize()}: {escaped(description.headline)}"
+
+
+def _facts(description: Description) -> str:
+    facts = description.warnings_and_facts
+    return "\n".join(
+        f"- **{escaped(label.capitalize())}:** {escaped(text)}" for label, text in facts
+    )
+
+
+def _table(listing: Listing, rows: Sequence[Sequence[str]]) -> str:
+    header, *body = (list(map(escaped, row)) for row in (listing.header, *rows))
+    return markdown_table(header, body, listing.right_aligned)
 
 
 def markdown_table(

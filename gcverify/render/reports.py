@@ -1,16 +1,35 @@
 """`write_report`: the file of `--report`, from Python."""
 
+import os
+
 from gcverify.formats.files import FilePath, write_text
 from gcverify.render.description import Description, describe
+from gcverify.render.latex import latex
 from gcverify.render.markdown import markdown
 
 
 def write_report(
     result: object, path: FilePath, *, name: str | None = None, **options: object
 ) -> None:
-    """Write a result as Markdown, calling the code, order or certificate `name`."""
+    r"""Write the file that a command's `--report` writes.
+
+    Args:
+        result: What a call such as `check`, `evaluate_delay` or `search_seed` returned, or a code
+            or a task order.
+        path: The file. It is LaTeX if its name ends in .tex, and Markdown otherwise.
+        name: What to call the code, order or file that the result is about.
+        **options: For the result of `check`: `amplification=True`, `approximate=True` and `seed`
+            add what the command's options of those names add.
+
+    >>> import pathlib, tempfile, gcverify as gc
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "report.md")
+    >>> write_report(gc.check(gc.odd_cycle_code(5)), path, name="our code")
+    >>> print(path.read_text("utf-8").splitlines()[2])
+    # Holds: our code tolerates 1 straggler and has the least load
+    """
     write_description(describe(result, name, **options), path)
 
 
 def write_description(description: Description, path: FilePath) -> None:
-    write_text(path, markdown(description))
+    is_latex = os.fspath(path).lower().endswith(".tex")
+    write_text(path, latex(description) if is_latex else markdown(description))

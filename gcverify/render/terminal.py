@@ -6,8 +6,6 @@ from gcverify.render.description import Description
 from gcverify.render.words import counted
 
 _TERMINAL_WIDTH = 100
-_TERMINAL_ROWS = 14
-_TERMINAL_CELL = 400
 
 
 def terminal_body(description: Description) -> str:
@@ -24,9 +22,7 @@ def terminal_body(description: Description) -> str:
             break_on_hyphens=False,
         )
     for listing in description.listings:
-        shown = listing.rows
-        if not listing.whole:
-            shown = [tuple(map(_clipped, row)) for row in shown[:_TERMINAL_ROWS]]
+        shown = listing.brief_rows
         widths = [max(map(len, column)) for column in zip(listing.header, *shown, strict=True)]
         lines += ["", f"  {listing.title}"]
         for row in (listing.header, *shown):
@@ -38,9 +34,3 @@ def terminal_body(description: Description) -> str:
         if hidden := len(listing.rows) - len(shown):
             lines.append(f"    ... and {counted(hidden, 'more row')}: see --json or --report")
     return "\n".join(lines)
-
-
-def _clipped(cell: str) -> str:
-    if len(cell) <= _TERMINAL_CELL:
-        return cell
-    return f"{cell[:60]}... ({len(cell):,} characters: see --json or --report)"

@@ -1,4 +1,4 @@
-"""`export_code`: a code in the formats of other programs, each of which reads back."""
+"""`export_code`: a code or a task order in the formats of other programs, which all read back."""
 
 import io
 import os
@@ -7,12 +7,14 @@ from typing import Any
 from gcverify.codes.code import GradientCode, precision_of, table_of
 from gcverify.core.errors import InputError
 from gcverify.formats.codes.code_file import code_text
+from gcverify.formats.codes.latex_matrices import code_cells, float_text, latex_matrix, order_cells
+from gcverify.formats.codes.order_file import order_text
 from gcverify.formats.files import FilePath, naming, write_bytes
-from gcverify.formats.text.latex import latex_float, latex_matrix, latex_number
+from gcverify.orders.order import TaskOrder
 
 _DELIMITERS = {"csv": ",", "tsv": "\t", "txt": " "}
-_ENDINGS = ("npy", "npz", "mat", *_DELIMITERS, "m", "tex", "json")
-_VARIABLE = "E"
+_ARRAYS = ("npy", "npz", "mat")
+_ENDINGS = (*_ARRAYS, *_DELIMITERS, "m", "tex", "json")
 _MAT_DESCRIPTION = b"MATLAB 5.0 MAT-file, written by gcverify".ljust(116)
 
 
@@ -24,26 +26,64 @@ def export_format(path: FilePath) -> str:
     return ending
 
 
-def export_code(code: GradientCode, path: FilePath) -> bool:
-    """Write `code` in the format that the name's ending asks for. Returns whether that rounded it.
+def export_code(code: GradientCode | TaskOrder, path: FilePath) -> bool:
+    r"""Write a code or a task order for another program.
 
-    .tex and .json keep exact entries. The others hold doubles, as the variable E where they
-    have names: .npy, .npz, .mat, .csv, .tsv, .txt and .m.
+    Args:
+        code: A code is written with a row for each worker, as `E` where the format has names. A
+            task order is written as `C`, with a column for each worker and tasks counted from 1.
+        path: Its ending picks the format. .tex and .json keep a code's exact entries. The others
+            hold doubles: .npy, .npz, .mat, .csv, .tsv, .txt and .m.
+
+    Returns:
+        Whether an entry had to be rounded.
+
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "code.tex")
+    >>> export_code(GradientCode([["w8 - w8^3", "1/2"]]), path)
+    False
+    >>> print(path.read_text().splitlines()[1])
+      \sqrt{2} & \frac{1}{2}
     """
-    ending, table = export_format(path), table_of(code)
-    is_exact = precision_of(code) is None
-    if ending == "json":
-        write_bytes(path, code_text(code).encode())
-        return False
-    if ending == "tex" and is_exact:
-        write_bytes(
-            path, latex_matrix([list(map(latex_number, row)) for row in code.rows]).encode()
-        )
-        return False
+    ending = export_format(path)
     with naming(path):
-        content = _float_content(code.to_numpy(), ending)
+        if isinstance(code, TaskOrder):
+            content, rounded = _order_content(code, ending), False
+        else:
+            content = _code_content(code, ending)
+            rounded = ending not in ("json", "tex") and _doubles_round(code)
     write_bytes(path, content)
-    return is_exact and not all(
+    return rounded
+
+
+def _code_content(code: GradientCode, ending: str) -> bytes:
+    if ending == "json":
+        return code_text(code).encode()
+    if ending == "tex":
+        return latex_matrix(code_cells(code)).encode()
+    if ending in _ARRAYS:
+        return _array(code.to_numpy(), "E", ending)
+    return _text([list(map(float_text, row)) for row in code.to_numpy().tolist()], "E", ending)
+
+
+def _order_content(order: TaskOrder, ending: str) -> bytes:
+    if ending == "json":
+        return order_text(order).encode()
+    if not order.load:
+        raise InputError("no worker has a task, so the table would be empty")
+    if ending == "tex":
+        return latex_matrix(order_cells(order), "bmatrix").encode()
+    if ending not in _ARRAYS:
+        return _text(order_cells(order, "" if ending in ("csv", "tsv") else "NaN"), "C", ending)
+    import numpy as np
+
+    matrix = np.array(order_cells(order, "NaN"), float)
+    return _array(matrix if np.isnan(matrix).any() else matrix.astype(np.int64), "C", ending)
+
+
+def _doubles_round(code: GradientCode) -> bool:
+    table = table_of(code)
+    return precision_of(code) is None and not all(
         (table.field.order == 4 or value.is_constant())
         and all(
             (int(value[power].p), int(value[power].q)) == part.as_integer_ratio()
@@ -53,35 +93,25 @@ def export_code(code: GradientCode, path: FilePath) -> bool:
     )
 
 
-def _float_content(matrix: Any, ending: str) -> bytes:
+def _array(matrix: Any, variable: str, ending: str) -> bytes:
     import numpy as np
 
     file = io.BytesIO()
     if ending == "npy":
         np.save(file, matrix)
     elif ending == "npz":
-        np.savez(file, **{_VARIABLE: matrix})
-    elif ending == "mat":
+        np.savez(file, **{variable: matrix})
+    else:
         from scipy.io import savemat
 
-        savemat(file, {_VARIABLE: matrix})
+        savemat(file, {variable: matrix})
         file.seek(0)
         file.write(_MAT_DESCRIPTION)  # In place of a date, so that equal codes give equal files.
-    else:
-        file.write(_text([list(map(_float_text, row)) for row in matrix.tolist()], ending).encode())
     return file.getvalue()
 
 
-def _text(cells: list[list[str]], ending: str) -> str:
-    if ending == "tex":
-        return latex_matrix([list(map(latex_float, row)) for row in cells])
+def _text(cells: list[list[str]], variable: str, ending: str) -> bytes:
     if ending == "m":
-        return f"{_VARIABLE} = [\n" + "".join(f"  {', '.join(row)};\n" for row in cells) + "];\n"
-    return "".join(_DELIMITERS[ending].join(row) + "\n" for row in cells)
-
-
-def _float_text(number: complex) -> str:
-    """Always with a point, so that no row looks like a header that numbers the columns."""
-    if not number.imag:
-        return repr(number.real)
-    return f"{number.real!r}{'-' if number.imag < 0 else '+'}{abs(number.imag)!r}j"
+        rows = "".join(f"  {', '.join(row)};\n" for row in cells)
+        return f"{variable} = [\n{rows}];\n".encode()
+    return "".join(_DELIMITERS[ending].join(row) + "\n" for row in cells).encode()

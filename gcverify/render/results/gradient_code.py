@@ -3,7 +3,7 @@
 from gcverify.codes.code import GradientCode, precision_of
 from gcverify.render.codes import describe_matrix
 from gcverify.render.description import Description, fields
-from gcverify.render.support_picture import support_picture
+from gcverify.render.matrix_figures import code_figures
 
 
 def describe(code: GradientCode, name: str | None) -> Description:
@@ -12,5 +12,5 @@ def describe(code: GradientCode, name: str | None) -> Description:
         facts.append(("stragglers", f"{code.stragglers} claimed, for `check` to prove"))
     data = fields(code, "workers parts load stragglers")
     return Description(
-        "build", "built", name or "the code", data, facts, figures=[lambda: support_picture(code)]
+        "build", "built", name or "the code", data, facts, figures=code_figures(code)
     )

@@ -1,7 +1,9 @@
 """A task order that was built. Workers and tasks count from 1 here."""
 
+from gcverify.formats.codes.latex_matrices import latex_array, order_cells
 from gcverify.orders.order import TaskOrder
 from gcverify.render.description import Description, Figure, fields
+from gcverify.render.matrix_figures import LARGEST_MATRIX_SHOWN
 from gcverify.render.words import counted
 
 
@@ -25,4 +27,16 @@ def order_picture(order: TaskOrder) -> Figure:
         f"{worker:>{margin}}: " + " ".join(f"{task + 1:>{width}}" for task in tasks)
         for worker, tasks in enumerate(order.orders, 1)
     ]
-    return Figure("Order", "Each worker, and its tasks from first to last.", lines)
+    fits = max(order.workers, order.load) <= LARGEST_MATRIX_SHOWN
+    latex = (lambda: order_latex(order)) if fits else None
+    return Figure("Order", "Each worker, and its tasks from first to last.", lines, latex)
+
+
+def order_latex(order: TaskOrder) -> str:
+    """The paper's matrix, with each worker's number above its column."""
+    numbers = [rf"\mathbf{{{worker}}}" for worker in range(1, order.workers + 1)]
+    rows = [[r"\mathrm{worker}", *numbers]] + [
+        [r"\hline \mathrm{tasks}" if place == 0 else "", *row]
+        for place, row in enumerate(order_cells(order))
+    ]
+    return latex_array(rows, brackets=False)
