@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
+from gcverify.core.notebook import Displayed
 from gcverify.search.engines import FoundBy, Status
 
 
@@ -25,7 +26,7 @@ class KeptFile:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CampaignResult:
+class CampaignResult(Displayed):
     """How far a campaign has come, and the best results in its folder.
 
     Attributes:

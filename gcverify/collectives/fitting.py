@@ -13,6 +13,7 @@ from gcverify.collectives.goals import collective_named, valid_ranks
 from gcverify.collectives.network import Network, require_amount
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError
+from gcverify.core.notebook import Displayed
 
 POINT_TO_POINT = "point-to-point"
 MAX_TIMINGS = 100_000
@@ -57,7 +58,7 @@ class Timings:
 
 
 @dataclass(frozen=True)
-class NetworkFit:
+class NetworkFit(Displayed):
     """A network that was fitted to measured times.
 
     Attributes:

@@ -9,6 +9,7 @@ from gcverify.collectives.goals import collective_named, valid_ranks
 from gcverify.collectives.network import Network, as_written, require_amount
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted
+from gcverify.core.notebook import Displayed
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Crossover:
 
 
 @dataclass(frozen=True)
-class CollectiveRanking:
+class CollectiveRanking(Displayed):
     """`options` holds the built-in algorithms, fastest first.
 
     No one-port schedule, built in or not, takes less than `lower_bound` seconds in the model.

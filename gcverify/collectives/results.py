@@ -6,10 +6,11 @@ from fractions import Fraction
 
 from gcverify.collectives.cost import CollectiveCost, LinkConflicts
 from gcverify.collectives.faults import ScheduleFault
+from gcverify.core.notebook import Displayed
 
 
 @dataclass(frozen=True)
-class ScheduleResult:
+class ScheduleResult(Displayed):
     """The verdict on one schedule: "holds", "refuted" or "undecided", the last with a `reason`.
 
     `model` is "rounds" or, for MSCCL, "critical-path". `correct` leaves the claim aside. `traffic`
@@ -40,7 +41,7 @@ class ScheduleResult:
 
 
 @dataclass(frozen=True)
-class ScheduleRangeResult:
+class ScheduleRangeResult(Displayed):
     """The verdict on an algorithm at each p in `ranks`. It says nothing of any other p.
 
     `costs` and `lower_bounds` cover the p that passed. The check stops at the first that does not.

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from gcverify.core.notebook import Displayed
 from gcverify.delay.result import Delay
 
 
 @dataclass(frozen=True, kw_only=True)
-class DelayComparison:
+class DelayComparison(Displayed):
     """What the `delay` command found.
 
     Attributes:

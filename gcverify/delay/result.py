@@ -4,12 +4,14 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
+from gcverify.core.notebook import Displayed
+
 Method = Literal["exact", "closed-form", "quadrature", "monte-carlo", "replay"]
 Rule = Literal["earliest", "worst-case"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Delay:
+class Delay(Displayed):
     """How long a round takes.
 
     Every error is absolute. For "monte-carlo" and "replay" it is the half-width of a 95%

@@ -8,6 +8,7 @@ from gcverify.codes.evidence import Verdict
 from gcverify.core.bitsets import positions_in
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
+from gcverify.core.notebook import Displayed
 from gcverify.orders.coverage import Coverage, Outcome, State
 from gcverify.orders.order import TaskOrder, holders_of_tasks
 
@@ -15,7 +16,7 @@ _MAX_STATES = 3_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class OrderCheckResult:
+class OrderCheckResult(Displayed):
     """What `check_order` proved, exactly. Workers and tasks count from 0.
 
     Attributes:

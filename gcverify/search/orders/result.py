@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from gcverify.core.notebook import Displayed
 from gcverify.delay.result import Delay
 from gcverify.orders.order import TaskOrder
 from gcverify.search.control import Status
@@ -23,7 +24,7 @@ class OrderBaseline:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OrderSearchResult:
+class OrderSearchResult(Displayed):
     """The best order found, how long its rounds take, and how much better any order could be."""
 
     order: TaskOrder

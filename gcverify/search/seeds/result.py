@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Literal
 
 from gcverify.codes.code import GradientCode
+from gcverify.core.notebook import Displayed
 from gcverify.search.engines import FoundBy, Status
 
 BoundSource = Literal["formula", "matroid-search"]
@@ -34,7 +35,7 @@ class ScoredSeed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeedResult:
+class SeedResult(Displayed):
     """The best seed that `search_seed` found, and how good it is.
 
     Attributes:
