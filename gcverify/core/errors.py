@@ -8,15 +8,39 @@ _Result = TypeVar("_Result")
 
 
 class InputError(ValueError):
-    """The input is malformed or past a stated limit. The message names the place and the cause."""
+    """The input is malformed or past a stated limit. The message names the place and the cause.
+
+    >>> import gcverify as gc
+    >>> gc.odd_cycle_code(4)  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    InputError: an odd cycle needs an odd number of workers
+    """
 
 
 class Undecided(Exception):
-    """The work could not be finished within the limits of time or size."""
+    """The work could not be finished within the limits of time or size.
+
+    A call that has a verdict to return gives "undecided" instead.
+
+    >>> import gcverify as gc
+    >>> gc.cyclic_mds_code(60, 20, time_limit=0)  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    Undecided: time ran out
+    """
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the work. `result` is what the call would have returned at its time limit."""
+    """Ctrl-C stopped a call that had a partial result.
+
+    Attributes:
+        result: What the call would have returned if its time had run out then.
+
+    >>> import gcverify as gc
+    >>> try:
+    ...     result = gc.check(gc.odd_cycle_code(5))
+    ... except Interrupted as stop:
+    ...     result = stop.result
+    """
 
     def __init__(self, result: Any) -> None:
         super().__init__()
