@@ -72,6 +72,7 @@ from .core.errors import (
     Interrupted as Interrupted,
     Undecided as Undecided,
 )
+from .core.reading import Reading as Reading
 from .delay.evaluation import evaluate_delay as evaluate_delay
 from .delay.fitting import (
     Fit as Fit,
@@ -91,7 +92,11 @@ from .delay.sweeps import sweep_delay as sweep_delay
 from .formats.codes.code_file import write_code as write_code
 from .formats.codes.export import export_code as export_code
 from .formats.codes.order_file import write_order as write_order
-from .formats.codes.schemes import read_code as read_code, read_order as read_order
+from .formats.codes.schemes import (
+    read_code as read_code,
+    read_order as read_order,
+    read_placement as read_placement,
+)
 from .formats.collectives.network_file import (
     read_network as read_network,
     write_network as write_network,
@@ -101,6 +106,7 @@ from .formats.collectives.schedule_file import (
     write_schedule as write_schedule,
 )
 from .formats.collectives.timings_file import read_timings as read_timings
+from .formats.text.layout import TableLayout as TableLayout
 from .formats.traces.model_file import read_model as read_model, write_model as write_model
 from .formats.traces.trace_file import read_trace as read_trace
 from .orders.checking import OrderCheckResult as OrderCheckResult, check_order as check_order

@@ -21,7 +21,7 @@ from gcverify.delay.model import Trace, require_workers, resolve_model
 from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
 from gcverify.formats.json_text import require_format
 from gcverify.formats.strict_keys import require_keys
-from gcverify.formats.text.tables import decode_text
+from gcverify.formats.text.cells import decode_text
 from gcverify.formats.traces.model_file import read_model
 from gcverify.search.orders.problem import valid_problem
 

@@ -11,9 +11,10 @@ from typing import Any, TypeVar, cast
 import click
 
 from gcverify.cli.files import INPUT, OUTPUT, PLOT, TABLE, require_outputs
-from gcverify.cli.options import label_options, table_options
+from gcverify.cli.options import label_options
 from gcverify.cli.progress import progress_display
 from gcverify.cli.streams import show, tell
+from gcverify.cli.table_options import table_options
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted
 from gcverify.formats.files import FilePath, display_name

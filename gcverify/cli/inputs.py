@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gcverify.cli.command import Run
+from gcverify.cli.table_options import layout_for
 
 if TYPE_CHECKING:
     from gcverify.codes.code import GradientCode
@@ -13,29 +15,46 @@ if TYPE_CHECKING:
     from gcverify.delay.model import Model, Trace
     from gcverify.orders.order import TaskOrder
 
+_Read = TypeVar("_Read")
+
+
+def _read(
+    run: Run, reader: Callable[..., _Read], path: str, *, is_trace: bool = False, **options: Any
+) -> _Read:
+    value = reader(path, layout=layout_for(path, run.table, is_trace=is_trace), **options)
+    if (reading := getattr(value, "reading", None)) is not None:
+        run.note_reading(path, str(reading), **vars(reading))
+    return value
+
 
 def code(run: Run, path: str, **options: Any) -> GradientCode:
     from gcverify.formats.codes.schemes import read_code
 
-    return read_code(path, **options, **run.table)
+    return _read(run, read_code, path, **options)
 
 
 def order(run: Run, path: str, **options: Any) -> TaskOrder:
     from gcverify.formats.codes.schemes import read_order
 
-    return read_order(path, **options, **run.table)
+    return _read(run, read_order, path, **options)
 
 
 def scheme(run: Run, path: str, **options: Any) -> GradientCode | TaskOrder:
     from gcverify.formats.codes.schemes import read_scheme
 
-    return read_scheme(path, time_limit=None, progress=None, **options, **run.table)
+    return _read(run, read_scheme, path, **options)
+
+
+def placement(run: Run, path: str) -> TaskOrder:
+    from gcverify.formats.codes.schemes import read_placement
+
+    return _read(run, read_placement, path)
 
 
 def trace(run: Run, path: str, **options: Any) -> Trace:
     from gcverify.formats.traces.trace_file import read_trace
 
-    return read_trace(path, **options, **run.table)
+    return _read(run, read_trace, path, is_trace=True, **options)
 
 
 def model(run: Run, text: str) -> Model:
@@ -44,7 +63,7 @@ def model(run: Run, text: str) -> Model:
     from gcverify.formats.traces.model_file import read_model
 
     if os.path.exists(text) or text == "-" or ("(" not in text and "." in text):
-        return read_model(text, **run.table)
+        return _read(run, read_model, text, is_trace=True)
     parse_model(text)  # So that a mistake in it is not blamed on a file.
     return text
 
@@ -52,4 +71,4 @@ def model(run: Run, text: str) -> Model:
 def timings(run: Run, path: str, **options: Any) -> Timings:
     from gcverify.formats.collectives.timings_file import read_timings
 
-    return read_timings(path, **options, **run.table)
+    return read_timings(path, **options)

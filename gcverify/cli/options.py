@@ -46,11 +46,6 @@ def output_option(help: str, *, required: bool = False) -> Callable[[Command], C
     return click.option("-o", "--output", type=OUTPUT, required=required, metavar="OUT", help=help)
 
 
-def table_options() -> list[click.Option]:
-    """Every command with a `TABLE` parameter gets these, and `inputs` hands them to the readers."""
-    return []
-
-
 def label_options() -> list[click.Option]:
     """Every command with a `PLOT` parameter gets these."""
     return [

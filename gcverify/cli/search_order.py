@@ -62,7 +62,7 @@ def order(
     from gcverify.formats.codes.order_file import write_order
     from gcverify.search.orders.search import search_order
 
-    held = None if placement is None else inputs.order(run, placement)
+    held = None if placement is None else inputs.placement(run, placement)
     if held is not None and workers is None:
         workers = held.workers
     times = inputs.model(run, model)

@@ -150,6 +150,12 @@ class Budget:
             self._next_report = now + _SECONDS_BETWEEN_REPORTS
             self._progress(Progress(self.stage, fraction, self.best, self.bound))
 
+    def polling(self, items: Sequence[_Result]) -> Iterator[_Result]:
+        """The items, with a `poll` before each."""
+        for done, item in enumerate(items):
+            self.poll(done / len(items))
+            yield item
+
     def poll_search(self) -> None:
         """`poll`, for work that goes on until a limit: the fraction done is the share used."""
         by_clock = self.elapsed / (self.elapsed + self.remaining + 1e-9)

@@ -1,4 +1,4 @@
-"""Tests whether the workers of a trace are unequal, or correlated."""
+"""Tests a trace for what one distribution hides: unequal, dependent, bursty or dead workers."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from gcverify.delay.distributions import Floats
-from gcverify.delay.model import Trace
+from gcverify.delay.trace import Trace
 
 FEWEST_TIMES = 5
 _SIGNIFICANCE = 0.01
@@ -14,6 +14,9 @@ _SIGNIFICANCE = 0.01
 NOTABLE_RATIO = 1.1
 _NOTABLE_CORRELATION = 0.05
 _MAX_WORKERS_PAIRED = 2_000
+_SLOW_SHARE = 0.1
+_NOTABLE_BURSTS = 1.5
+_FEWEST_SILENT_ROUNDS = 3
 
 
 def find_inequality(trace: Trace, samples: list[Floats]) -> tuple[bool, int, float | None]:
@@ -58,12 +61,57 @@ def find_correlation(trace: Trace) -> tuple[float | None, str | None]:
         t = abs(rho) * math.sqrt((freedom - 1) / max(1 - rho**2, 1e-12))
         chance = count * (count - 1) * stats.t.sf(t, freedom - 1)
         if chance < _SIGNIFICANCE / 10 and abs(rho) > 4 * _NOTABLE_CORRELATION:
-            pair = named_workers([int(varying[first]), int(varying[second])])
+            pair = named_workers(trace, [int(varying[first]), int(varying[second])])
             return mean, f"rank correlation {rho:.2f} between {pair}"
     return mean, None
 
 
-def named_workers(workers: list[int]) -> str:
-    shown = ", ".join(str(worker + 1) for worker in workers[:8])
+def find_stopped(trace: Trace) -> dict[int, int]:
+    """The workers that fall silent for good, each with the number of rounds before that.
+
+    The silence must be longer than replies that go missing at random would explain.
+    """
+    replied = np.isfinite(trace.times)
+    last = (trace.rounds - replied[::-1].argmax(axis=0)) * replied.any(axis=0)
+    silence, replies = last.max() - last, replied.sum(axis=0)
+    usual = (last.sum() - replies.sum() + 1) / (last.sum() + 2)
+    own = (last - replies) / np.maximum(last, 1)
+    chance = np.maximum(own, usual) ** silence * trace.workers
+    is_stopped = (last > 0) & (silence >= _FEWEST_SILENT_ROUNDS) & (chance < _SIGNIFICANCE)
+    return {int(worker): int(last[worker]) for worker in np.flatnonzero(is_stopped)}
+
+
+def find_bursts(trace: Trace) -> str | None:
+    """The evidence, if the slowest tenth of a worker's rounds tend to follow one another."""
+    rounds, times = trace.rounds, np.where(np.isfinite(trace.times), trace.times, 0)
+    if rounds < 4 * FEWEST_TIMES:
+        return None
+    slow = times > np.quantile(times, 1 - _SLOW_SHARE, axis=0)
+    # Only the rounds from a worker's first reply to its last count, so that a death is no burst.
+    lives = rounds - (times > 0).argmax(axis=0) - (times > 0)[::-1].argmax(axis=0)
+    counts, repeats = slow.sum(axis=0), (slow[1:] & slow[:-1]).sum(axis=0)
+    expected = counts * (counts - 1) / lives
+
+    def evidence(workers: np.ndarray) -> str:
+        after, usual = np.array([repeats, expected])[:, workers].sum(axis=1) / counts[workers].sum()
+        return f"{after:.0%} of slow rounds are followed by another, where chance gives {usual:.0%}"
+
+    # With the rounds shuffled, one worker's repeats are hypergeometric.
+    chances = stats.hypergeom.sf(repeats - 1, lives, np.maximum(counts - 1, 0), counts)
+    is_notable = repeats > _NOTABLE_BURSTS * expected
+    bursty = np.flatnonzero(is_notable & (chances * trace.workers < _SIGNIFICANCE / 10))
+    # Workers that are slow together repeat together, which spreads the sum more widely.
+    centred = (slow - slow.mean(axis=0))[:, :_MAX_WORKERS_PAIRED]
+    variance = ((centred.T @ centred) ** 2).sum() / rounds * trace.workers / centred.shape[1]
+    excess = repeats - expected
+    least = max((_NOTABLE_BURSTS - 1) * expected.sum(), 4 * math.sqrt(variance) + 2)
+    if 0 < 2 * len(bursty) <= trace.workers and excess.sum() - excess[bursty].sum() <= least:
+        return f"for {named_workers(trace, bursty.tolist())}, {evidence(bursty)}"
+    return evidence(np.arange(trace.workers)) if excess.sum() > least or len(bursty) else None
+
+
+def named_workers(trace: Trace, workers: list[int]) -> str:
+    """By their names in the trace, or else by their numbers from 1."""
+    shown = ", ".join(trace.names[w] if trace.names else str(w + 1) for w in workers[:8])
     more = f" and {len(workers) - 8} more" if len(workers) > 8 else ""
-    return f"worker{'s' * (len(workers) > 1)} {shown}{more}"
+    return shown + more if trace.names else f"worker{'s' * (len(workers) > 1)} {shown}{more}"

@@ -15,12 +15,15 @@ from gcverify.core.errors import InputError, quoted
 from gcverify.delay.diagnostics import (
     FEWEST_TIMES,
     NOTABLE_RATIO,
+    find_bursts,
     find_correlation,
     find_inequality,
+    find_stopped,
     named_workers,
 )
 from gcverify.delay.distributions import FAMILIES, Floats
-from gcverify.delay.model import Trace, parse_model
+from gcverify.delay.model_text import FittedText, doubts, parse_model
+from gcverify.delay.trace import Trace
 
 _NOTABLE_DISTANCE = 0.05
 _REJECTED_SCORE = 2.5
@@ -29,7 +32,19 @@ _SHAPE_QUANTILES = 500
 
 @dataclass(frozen=True, kw_only=True)
 class FittedDistribution:
-    """`score` is the Anderson-Darling statistic, and `distance` the Kolmogorov-Smirnov one."""
+    """One distribution of a `Fit`, and how well it explains its times.
+
+    Attributes:
+        family: "shifted-exp", "pareto", "weibull" or "lognormal".
+        parameters: Its two parameters, in the order of its text.
+        model: Its text, such as "pareto(1.0, 2.5)".
+        times: How many times it was fitted to.
+        score: The Anderson-Darling statistic. Lower is better.
+        distance: The Kolmogorov-Smirnov distance.
+
+    >>> fit_trace([[1.0, 2.5], [1.2, 1.9], [1.1, 1.4]], family="pareto").fits[0].times
+    6
+    """
 
     family: str
     parameters: tuple[float, float]
@@ -41,24 +56,43 @@ class FittedDistribution:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """`model` is text for `evaluate_delay`. Workers count from 0, except in `warnings`."""
+    """A model of the workers' times, and what it leaves out of the trace. Workers count from 0.
+
+    Attributes:
+        trace: The measured times, with any `names` of the workers.
+        model: Text for `evaluate_delay` and the searches. Their results repeat its warnings.
+        pooled: Whether one distribution serves all the workers.
+        fits: That distribution, or else one for each worker.
+        scores: Each family's mean Anderson-Darling score, best first.
+        missing: How many replies never came.
+        unequal: Whether the workers clearly differ in speed.
+        slowest_worker: The worker with the largest median time.
+        slowdown: Its median time over that of the median worker.
+        correlated: Whether workers are clearly slow together.
+        correlation: The mean of Spearman's coefficient over the pairs of workers.
+        warnings: All of this in words, with workers by name, or else counted from 1.
+        stopped_workers: Those that replied at first, and then fell silent for good.
+        bursty: Whether slow rounds clearly follow one another.
+
+    >>> fit = fit_trace([[1.0, 2.5], [1.2, 1.9], [1.1, float("nan")], [1.3, 1.4]])
+    >>> fit.pooled, fit.missing
+    (True, 1)
+    """
 
     trace: Trace
     model: str
     pooled: bool
     fits: tuple[FittedDistribution, ...]
-    """One if pooled, and otherwise one for each worker."""
     scores: Mapping[str, float]
-    """Each family's mean score, best first."""
     missing: int
     unequal: bool
     slowest_worker: int
     slowdown: float | None
-    """Its median time over that of the median worker."""
     correlated: bool
     correlation: float | None
-    """The mean of Spearman's coefficient over the pairs of workers."""
     warnings: tuple[str, ...]
+    stopped_workers: tuple[int, ...] = ()
+    bursty: bool = False
 
 
 def _shifted_exp(times: Floats) -> tuple[float, float]:
@@ -105,11 +139,25 @@ def fit_trace(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Fit:
-    """Fit one distribution to all workers, or one to each. By default, each if they are unequal.
+    """Find the built-in distribution that best explains measured times.
 
-    The family with the best Anderson-Darling score is chosen, unless `family` names one.
+    Args:
+        trace: A `Trace`, or a table with a row for each round and a column for each worker.
+        pooled: Whether to fit one distribution to all the workers, or one to each. By default,
+            each gets its own if they are unequal.
+        family: Use this family, and not the one with the best Anderson-Darling score.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: Called now and then with a `Progress`.
+
+    Returns:
+        The model, with warnings of what it leaves out.
+
+    >>> fit_trace([[1.0, 2.5], [1.2, 1.9], [1.1, 1.4]], family="shifted-exp").model
+    'shifted-exp(0.896666667, 1.61290323)'
     """
     trace = trace if isinstance(trace, Trace) else Trace(trace)
+    # With a time for each task, a worker's tasks are all samples of one distribution.
+    of_workers = np.moveaxis(trace.times if trace.task_times is None else trace.task_times, 1, 0)
     if family not in (None, *_ESTIMATORS):
         raise InputError(
             f"the family must be one of {', '.join(_ESTIMATORS)}, not {quoted(family)}"
@@ -117,7 +165,7 @@ def fit_trace(
     budget = Budget(time_limit, progress)
     budget.stage = "fitting"
     families = [family] if family else list(_ESTIMATORS)
-    samples = [np.sort(column[column < np.inf]) for column in trace.times.T]
+    samples = [np.sort(column[column < np.inf]) for column in of_workers]
     together = _candidates(np.sort(np.concatenate(samples)), families, budget)
     if not together:
         raise InputError(
@@ -129,7 +177,8 @@ def fit_trace(
     pooled = not unequal if pooled is None else pooled
     warnings = []
     if unequal:
-        ratio = f": worker {slowest + 1} takes {slowdown:.3g} times as long as the median one"
+        who = named_workers(trace, [slowest])
+        ratio = f": {who} takes {slowdown:.3g} times as long as the median one"
         warnings.append(
             "the workers are unequal"
             + (ratio if (slowdown or 0) >= NOTABLE_RATIO else "")
@@ -140,6 +189,19 @@ def fit_trace(
             f"the workers are correlated ({dependence}), but a model takes them as independent; "
             "give the trace itself to --model to keep that"
         )
+    if bursts := find_bursts(trace):
+        warnings.append(
+            f"slowness comes in bursts ({bursts}), but a model takes the rounds as independent; "
+            "give the trace itself to --model to keep that"
+        )
+    if stopped := find_stopped(trace):
+        low, high = min(stopped.values()), max(stopped.values())
+        when = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+        warnings.append(
+            f"{named_workers(trace, list(stopped))} stopped replying after {when} of "
+            f"{trace.rounds:,} rounds, but in a model every worker replies; "
+            "give the trace itself to --model to keep that"
+        )
     if missing := int(np.isinf(trace.times).sum()):
         warnings.append(
             f"{missing:,} of {trace.times.size:,} replies never came; the model is of those that "
@@ -147,7 +209,7 @@ def fit_trace(
         )
     if silent := [worker for worker, times in enumerate(samples) if not len(times)]:
         warnings.append(
-            f"no reply ever came from {named_workers(silent)}, so the pooled fit stands in"
+            f"no reply ever came from {named_workers(trace, silent)}, so the pooled fit stands in"
         )
     if len(families) > 1 and (zeros := int((trace.times == 0).sum())):
         warnings.append(f"{zeros:,} of the times are 0, which only shifted-exp allows")
@@ -159,18 +221,18 @@ def fit_trace(
         shape = _common_shape(samples)
         stand_ins = {w: _stand_in(samples[w], shape, families, budget) for w in unfitted}
         warnings.append(
-            f"too few distinct times to fit {named_workers(unfitted)}, so only the median is "
-            "measured, and the spread is that of all the workers"
+            f"too few distinct times to fit {named_workers(trace, unfitted)}, so only the "
+            "median is measured, and the spread is that of all the workers"
         )
     fits = tuple(own.get(w) or stand_ins.get(w) or _best(together) for w in range(len(each)))
     if poor := [worker for worker, fit in own.items() if _is_poor(fit, len(own))]:
-        whom = "the pooled times" if pooled else named_workers(poor)
+        whom = "the pooled times" if pooled else named_workers(trace, poor)
         warnings.append(f"the model fits {whom} poorly; replaying the trace is safer")
     runs = [(model, len(list(run))) for model, run in groupby(fit.model for fit in fits)]
     text = "; ".join(model if count == 1 else f"{count}*{model}" for model, count in runs)
     return Fit(
         trace=trace,
-        model=text,
+        model=FittedText(text, doubts(warnings), trace.names),
         pooled=pooled,
         fits=fits,
         scores=scores,
@@ -181,6 +243,8 @@ def fit_trace(
         correlated=dependence is not None,
         correlation=correlation,
         warnings=tuple(warnings),
+        stopped_workers=tuple(stopped),
+        bursty=bursts is not None,
     )
 
 

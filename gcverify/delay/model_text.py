@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from gcverify.algebra.grammar import parse_number
 from gcverify.core.errors import InputError, quoted
+from gcverify.core.reading import Reading
 from gcverify.delay.distributions import BuiltIn, Distribution, Independent, truncated_normal
 
 MAX_MODEL_WORKERS = 1_000_000
@@ -39,6 +40,7 @@ class FittedText(str):
 
     warnings: tuple[str, ...]
     names: tuple[str, ...] | None
+    reading: Reading | None = None
 
     def __new__(
         cls, text: str, warnings: Iterable[str] = (), names: Iterable[str] | None = None
@@ -46,6 +48,11 @@ class FittedText(str):
         fitted = super().__new__(cls, text)
         fitted.warnings, fitted.names = tuple(warnings), None if names is None else tuple(names)
         return fitted
+
+
+def doubts(warnings: Iterable[str]) -> list[str]:
+    """Those of a fit's warnings that speak against its model. Unequal workers alone do not."""
+    return [w for w in warnings if not w.startswith("the workers are unequal") or "pooled" in w]
 
 
 def parse_model(text: str) -> Independent:

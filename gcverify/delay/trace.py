@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gcverify.core.errors import InputError
+from gcverify.core.reading import Reading
 from gcverify.delay.distributions import Floats
 
 MAX_TRACE_TIME = 1e100
@@ -18,6 +19,9 @@ class Trace:
         times: The table. With a third axis, it has a time for each of a worker's tasks in turn.
             Infinity or NaN is a reply that never came.
         names: The workers' own names, which results then use.
+
+    Attributes:
+        reading: What was read and passed over, if the trace came from a file.
 
     >>> Trace([[1.0, 2.5], [1.2, 0.9], [1.1, 1.0]])
     <Trace of 3 rounds and 2 workers>
@@ -42,7 +46,8 @@ class Trace:
             )
         array.flags.writeable = False
         self._times = array
-        self._names = None if names is None else tuple(map(str, names))
+        self._names = None if names is None else tuple(map(printable, names))
+        self.reading: Reading | None = None
         if self._names is not None and len(self._names) != self.workers:
             raise InputError(f"there are {len(self._names):,} names for {self.workers:,} workers")
 
@@ -74,3 +79,8 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace of {self.rounds} rounds and {self.workers} workers>"
+
+
+def printable(text: object) -> str:
+    """On one line and without control codes, which could garble a terminal."""
+    return "".join(c if c.isprintable() else "?" for c in " ".join(str(text).split()))

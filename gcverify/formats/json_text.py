@@ -13,12 +13,8 @@ _NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
 _LONGEST_INTEGER = 4_000  # Python refuses to convert much longer ones.
 
 
-def parse_json(content: bytes) -> object:
+def parse_json(text: bytes | str) -> object:
     """Decimals, NaN and very long integers come back as their text."""
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        raise InputError(f"not JSON: byte {error.start + 1} is not UTF-8 text") from None
     if not text.strip():
         raise InputError("the file is empty")
     try:
@@ -31,7 +27,7 @@ def parse_json(content: bytes) -> object:
         )
 
 
-def _parse(text: str, parse_int: Callable[[str], object]) -> object:
+def _parse(text: bytes | str, parse_int: Callable[[str], object]) -> object:
     try:
         return json.loads(
             text,
@@ -40,8 +36,10 @@ def _parse(text: str, parse_int: Callable[[str], object]) -> object:
             parse_constant=str,
             object_pairs_hook=_without_repeated_keys,
         )
+    except UnicodeDecodeError as error:
+        raise InputError(f"not JSON: byte {error.start + 1} is not UTF-8 text") from None
     except json.JSONDecodeError as error:
-        found = text[error.pos : error.pos + 12]
+        found = error.doc[error.pos : error.pos + 12]
         raise InputError(
             f"not valid JSON at line {error.lineno}, column {error.colno}: "
             f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}, "

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gcverify as gc
+from gcverify.delay.diagnostics import find_bursts
 from tests.conftest import EXAMPLES
 
 DRAWS = {
@@ -71,6 +72,34 @@ def test_many_right_fits_are_not_called_poor_and_a_wrong_one_is():
     assert not gc.fit_trace(times, pooled=False).warnings
     times[::2, 7] += 5
     assert "fits worker 8 poorly" in gc.fit_trace(times, pooled=False).warnings[-1]
+
+
+def test_a_worker_that_stops_is_named_and_the_model_file_keeps_that(tmp_path):
+    generator = np.random.default_rng(7)
+    times = 1 + generator.exponential(0.3, (200, 6))
+    times[generator.random(times.shape) < 0.05] = np.nan
+    assert gc.fit_trace(times).stopped_workers == ()
+    times[119, 2], times[120:, 2] = 1.2, np.nan
+    fit = gc.fit_trace(gc.Trace(times, names=["ada", "bob", "cy", "di", "ed", "flo"]))
+    assert (fit.stopped_workers, fit.bursty) == ((2,), False)
+    gc.write_model(fit, tmp_path / "model.json")
+    for model in (fit.model, gc.read_model(tmp_path / "model.json")):
+        assert model.names[2] == "cy"
+        assert "cy stopped replying after 120 of 200 rounds" in model.warnings[0]
+
+
+def test_bursts_are_told_from_slowness_at_random():
+    generator = np.random.default_rng(8)
+    for shape in [(30, 4), (100, 64), (400, 8)] * 30:
+        times = generator.lognormal(0, 1, shape)
+        assert not find_bursts(gc.Trace(times))
+        assert not find_bursts(gc.Trace(times * generator.lognormal(0, 5, (shape[0], 1))))
+    times = 1 + generator.exponential(0.3, (400, 8))
+    spells = np.repeat(generator.random((50, 8)) < 0.08, 8, axis=0)
+    assert gc.fit_trace(times + 3 * spells).bursty
+    assert not gc.fit_trace(generator.permutation(times + 3 * spells)).bursty
+    times[100:130, 5] += 3
+    assert "bursts (for worker 6, " in " ".join(gc.fit_trace(times).warnings)
 
 
 def test_a_time_of_zero_is_pointed_out():

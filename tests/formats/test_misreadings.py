@@ -95,7 +95,13 @@ def beside(labels, times):
 def test_numbers_that_label_a_trace_are_not_times(saved, times, header, index):
     rows = times.tolist() if index is None else beside(index, times.tolist())
     text = table(*([header] if header else []), *rows)
-    assert np.array_equal(gc.read_trace(saved(text)).times, times)
+    layout = None
+    if times is MILLISECONDS and (header is None or header[0] in (1, "n")):
+        # Among whole times, only an option can tell numbers that have no name from times.
+        with pytest.raises(gc.InputError, match=r"--header|--label-column"):
+            gc.read_trace(saved(text))
+        layout = gc.TableLayout(label_column=0) if index else gc.TableLayout(header=True)
+    assert np.array_equal(gc.read_trace(saved(text), layout=layout).times, times)
 
 
 def test_labels_are_told_by_their_values_in_any_format(saved, tmp_path):
@@ -120,7 +126,7 @@ def test_a_long_trace_keeps_the_place_of_a_worker_that_it_never_names(saved, hea
         ([*LONG, *LONG], "line 321: worker '1' has a second time"),
         ([["t", "w", "seconds"], *LONG], "as in a long trace"),
         ([[*row, 1024] for row in LONG], "as in a long trace"),
-        ([range(101, 109), *MILLISECONDS], "may number the workers"),
+        ([range(101, 109), *MILLISECONDS], "first row .* may be labels"),
         ([["time", *NAMES], *beside(1.7e9 + 1.37 * np.arange(40), MEASURED)], "like a clock"),
         (beside([""] * 40, MEASURED), "column 1 is empty"),
         ([["w0", *NAMES], *beside(["timeout"] * 40, MEASURED)], "column 1: the time 'timeout'"),

@@ -1,14 +1,31 @@
-"""Opens a file that holds a gradient code or a task order."""
+"""Opens a file that holds a gradient code, a task order or a placement."""
 
-from typing import Any
+import re
+from typing import Any, TypeVar
 
 from gcverify.codes.code import GradientCode, with_arithmetic
 from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, quoted
+from gcverify.core.reading import Reading, dimensions
 from gcverify.formats.codes import code_file, order_file
-from gcverify.formats.codes.labels import matrix_rows, order_rows
+from gcverify.formats.codes.scheme_tables import NO_TASK, ORDER, PLACEMENT, code_table, order_table
 from gcverify.formats.files import FilePath, naming
-from gcverify.formats.text.documents import PlainText, read_document
+from gcverify.formats.json_text import whole
+from gcverify.formats.text.documents import Document, read_document
+from gcverify.formats.text.layout import AUTOMATIC, TableLayout
 from gcverify.orders.order import TaskOrder
+
+_Scheme = TypeVar("_Scheme", GradientCode, TaskOrder)
+_CODE_KEYS = ("kind", "version", "rows", "stragglers", "rounding", "field", "parameters")
+_ORDER_KEYS = ("kind", "version", "orders", "stragglers", "tasks", "target")
+_RECORDS_OF_SEARCHES = ("atlas", "search")
+# Passing over one of these could change the verdict. Any other unknown key is only reported.
+_KEY_WITH_MEANING = re.compile(
+    r"(?i)field|ring|mod|modul(us|o)|char(acteristic)?|prime|gf|galois.*|finite.?field|param.*"
+    r"|variables|symbols|transposed?|orient(ation)?|layout|axis|scale|factor|denominator|divisor"
+    r"|imag(inary)?|sparse|indptr|(zero|one).?(based|indexed)|(index.?)?base|target.?vector"
+    r"|weights|tolerance|exact"
+)
 
 
 def read_code(
@@ -18,59 +35,223 @@ def read_code(
     variable: str | None = None,
     exact: bool = False,
     tolerance: float | None = None,
+    layout: TableLayout | None = None,
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> GradientCode:
-    """Read a gradient code in any known format, from standard input for "-".
+    """Read a gradient code from JSON, a text table, a matrix literal, LaTeX, NumPy or MATLAB.
 
-    With `transpose`, workers are columns. `variable` picks an array of a .mat or .npz file.
-    `exact` and `tolerance` say how decimals are to be judged.
+    Args:
+        path: The file, or "-" for standard input. Its format is told from its content.
+        transpose: Whether the workers are the columns.
+        variable: The array to read, where a .mat or .npz file has several.
+        exact: Read decimals as exact fractions.
+        tolerance: Judge numerically, as if each row could be off by this share of its length.
+        layout: The header and the columns of a table, where they are in doubt.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: Called now and then with a `Progress`.
+
+    Returns:
+        The code. Its `reading` says what was read and what was passed over.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "code.txt")
+    ...     _ = path.write_text("B =\\n 4 1 0\\n 0 1 1\\n 2 0 1")
+    ...     print(read_code(path).reading)
+    3 workers × 3 parts; skipped the title in line 1
     """
+    budget = Budget(time_limit, progress)
     with naming(path):
-        code = _code(read_document(path, variable), transpose, Budget(time_limit, progress))
-    return with_arithmetic(code, exact, tolerance)
+        document = read_document(path, variable, budget)
+        return _code(document, transpose, layout or AUTOMATIC, budget, exact, tolerance)
 
 
 def read_order(
-    path: FilePath, *, transpose: bool = False, variable: str | None = None
+    path: FilePath,
+    *,
+    transpose: bool = False,
+    variable: str | None = None,
+    layout: TableLayout | None = None,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
 ) -> TaskOrder:
-    """Read a task order, from standard input for "-". With `transpose`, workers are columns."""
+    """Read a task order: each worker's list of tasks, which count from 1 in the file.
+
+    Args:
+        path: The file, or "-" for standard input. Its format is told from its content.
+        transpose: Whether the workers are the columns.
+        variable: The array to read, where a .mat or .npz file has several.
+        layout: The header and the columns of a table, where they are in doubt.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: Called now and then with a `Progress`.
+
+    Returns:
+        The order, with tasks counted from 0. Its `reading` says what was read and passed over.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "order.csv")
+    ...     _ = path.write_text("east,1\\nwest,2,1")
+    ...     read_order(path).orders
+    ((0,), (1, 0))
+    """
+    budget = Budget(time_limit, progress)
     with naming(path):
-        return _order(read_document(path, variable), transpose)
+        return _order(read_document(path, variable, budget), transpose, layout or AUTOMATIC, budget)
 
 
 def read_scheme(
     path: FilePath,
     kind: str | None,
     transpose: bool,
-    time_limit: float | None,
-    progress: ProgressCallback | None,
     *,
     variable: str | None = None,
     exact: bool = False,
     tolerance: float | None = None,
+    layout: TableLayout | None = None,
 ) -> GradientCode | TaskOrder:
     """Whichever the file says that it is. `kind` speaks for a bare table."""
+    budget = Budget()
     with naming(path):
-        document = read_document(path, variable)
-        if isinstance(document, dict) and document.keys() & {"kind", "orders", "rows"}:
-            kind = document.get("kind", code_file.KIND if "rows" in document else order_file.KIND)
-        if kind == order_file.KIND:
-            return _order(document, transpose)
-        code = _code(document, transpose, Budget(time_limit, progress))
-    return with_arithmetic(code, exact, tolerance)
+        document = read_document(path, variable, budget)
+        if (_kind(document.value) or kind) == order_file.KIND:
+            return _order(document, transpose, layout or AUTOMATIC, budget)
+        return _code(document, transpose, layout or AUTOMATIC, budget, exact, tolerance)
 
 
-def _code(document: object, transpose: bool, budget: Budget) -> GradientCode:
+def read_placement(
+    path: FilePath,
+    *,
+    transpose: bool = False,
+    variable: str | None = None,
+    layout: TableLayout | None = None,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> TaskOrder:
+    """Read which parts each worker holds: a 0/1 table, or each worker's list of parts.
+
+    Parts count from 1 in a list and none repeats, so no table can be both. The file of a gradient
+    code or a task order gives the parts that its workers hold.
+
+    Args:
+        path: The file, or "-" for standard input. Its format is told from its content.
+        transpose: Whether the workers are the columns.
+        variable: The array to read, where a .mat or .npz file has several.
+        layout: The header and the columns of a table, where they are in doubt.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: Called now and then with a `Progress`.
+
+    Returns:
+        A task order whose `orders` are the parts held, from 0, and whose `tasks` counts the parts.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "placement.csv")
+    ...     _ = path.write_text("1,1,0\\n0,1,1")
+    ...     read_placement(path).orders
+    ((0, 1), (1, 2))
+    """
+    budget, layout = Budget(time_limit, progress), layout or AUTOMATIC
+    with naming(path):
+        document = read_document(path, variable, budget)
+        if _kind(document.value) == code_file.KIND:
+            code = _code(document, transpose, layout, budget, False, None)
+            held = TaskOrder(code.assignment, tasks=code.parts)
+            return _with_reading(held, document.skipped, "a worker holds its nonzero entries")
+        if isinstance(document.value, dict):
+            return _order(document, transpose, layout, budget)
+        _refuse_trace_options(layout)
+        table = order_table(document, PLACEMENT, layout, budget)
+        rows = list(map(list, zip(*table.rows, strict=True))) if transpose else table.rows
+        truth = {"true": 1, "false": 0}
+        values = {cell: truth.get(cell.lower(), whole(cell)) for cell in set().union(*rows)}
+        if {*values.values()} <= {0, 1}:
+            lists = [[part for part, cell in enumerate(row) if values[cell]] for row in rows]
+            held = TaskOrder(lists, tasks=len(rows[0]))
+            return _with_reading(held, table.skipped, "a 0/1 table")
+        for worker, row in enumerate(rows, 1):
+            parts = [values[cell] for cell in row if cell.lower() not in NO_TASK]
+            if 0 in parts or len(set(parts)) < len(parts):
+                raise InputError(
+                    f"worker {worker} has {'a part 0' if 0 in parts else 'a part twice'}; "
+                    "a placement is lists of distinct parts from 1, "
+                    "or a table with 0 or 1 in every cell"
+                )
+        held = order_file.order_from_document(rows, False)
+        return _with_reading(held, table.skipped, "lists of parts")
+
+
+def _kind(value: object) -> object:
+    if not isinstance(value, dict) or not value.keys() & {"kind", "orders", "rows"}:
+        return None
+    return value.get("kind", code_file.KIND if "rows" in value else order_file.KIND)
+
+
+def _code(
+    document: Document,
+    transpose: bool,
+    layout: TableLayout,
+    budget: Budget,
+    exact: bool,
+    tolerance: float | None,
+) -> GradientCode:
+    value, skipped = document.value, document.skipped
+    if _is_table(document, layout):
+        table = code_table(document, layout, budget)
+        value, skipped = table.rows, table.skipped
     budget.stage = "reading the entries"
-    if isinstance(document, PlainText):
-        document = matrix_rows(document)
-    return code_file.code_from_document(document, transpose, budget)
+    code = code_file.code_from_document(value, transpose, budget)
+    skipped += _unknown_keys(value, _CODE_KEYS)
+    return _with_reading(with_arithmetic(code, exact, tolerance), skipped)
 
 
-def _order(document: Any, transpose: bool) -> TaskOrder:
-    if isinstance(document, PlainText):
-        document = order_rows(document)
-    elif hasattr(document, "tolist"):
-        document = document.tolist()
-    return order_file.order_from_document(document, transpose)
+def _order(document: Document, transpose: bool, layout: TableLayout, budget: Budget) -> TaskOrder:
+    value, skipped = document.value, document.skipped
+    if _is_table(document, layout):
+        table = order_table(document, ORDER, layout, budget)
+        value, skipped = table.rows, table.skipped
+    order = order_file.order_from_document(
+        value.tolist() if hasattr(value, "tolist") else value, transpose
+    )
+    return _with_reading(order, skipped + _unknown_keys(value, _ORDER_KEYS))
+
+
+def _is_table(document: Document, layout: TableLayout) -> bool:
+    """Whether it may have labels. A matrix in brackets has none, unless the layout says so."""
+    value = document.value
+    if isinstance(value, dict):
+        return False
+    _refuse_trace_options(layout)
+    are_records = isinstance(value, list) and bool(value) and all(type(r) is dict for r in value)
+    is_cut = layout.header or layout.columns or layout.label_column is not None
+    return document.text is not None or are_records or bool(is_cut)
+
+
+def _refuse_trace_options(layout: TableLayout) -> None:
+    if layout.is_long:
+        raise InputError("the columns of rounds, workers and times are options for traces only")
+
+
+def _unknown_keys(value: Any, known: tuple[str, ...]) -> list[str]:
+    keys = value if isinstance(value, dict) else ()
+    unknown = [key for key in keys if key not in (*known, *_RECORDS_OF_SEARCHES)]
+    for key in unknown:
+        if _KEY_WITH_MEANING.fullmatch(key) or key in (*_CODE_KEYS, *_ORDER_KEYS):
+            raise InputError(
+                f"the key {quoted(key)} is not understood here, and could change what the file "
+                f"means; remove or rename it. The known keys are {', '.join(known)}"
+            )
+    more = [f"{len(unknown) - 10:,} more keys"] if unknown[10:] else []
+    return [f"the key {quoted(key)}" for key in unknown[:10]] + more
+
+
+def _with_reading(scheme: _Scheme, skipped: list[str], *assumed: str) -> _Scheme:
+    if isinstance(scheme, GradientCode):
+        found = dimensions(worker=scheme.workers, part=scheme.parts)
+    else:
+        low, high = min(map(len, scheme.orders)), scheme.load
+        loads = f"load {high:,}" if low == high else f"loads {low:,} to {high:,}"
+        found = f"{dimensions(worker=scheme.workers, task=scheme.tasks)}, {loads}"
+    vars(scheme)["reading"] = Reading(found, tuple(skipped), assumed)
+    return scheme

@@ -9,11 +9,11 @@ from gcverify.collectives.fitting import MAX_TIMINGS, POINT_TO_POINT, Timings
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.collectives.mpi_output import IMB_TITLE, OSU_TITLE, parse_imb, parse_osu
 from gcverify.formats.collectives.nccl_output import nccl_header, parse_nccl, parse_nccl_json
+from gcverify.formats.collectives.old_tables import TextTable, decode_text, parse_table
 from gcverify.formats.collectives.timing_header import Header, mentions_a_quantity, parse_header
 from gcverify.formats.collectives.timing_lines import NUMBER, SECONDS_IN, Line, point
 from gcverify.formats.files import FilePath, naming, read_bytes
 from gcverify.formats.json_text import parse_json
-from gcverify.formats.text.tables import TextTable, decode_text, parse_table
 
 MAX_BYTES = 32 << 20
 _LONGEST_LINE = 2_000

@@ -6,7 +6,7 @@ import struct
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,6 +18,11 @@ from gcverify.formats.files import MAX_FILE_BYTES
 
 _MAT_HEADER, _MAT_COMPRESSED = 128, 15
 _MAT_NUMBERS = ("double", "single", "int", "uint", "logical", "sparse")
+_OTHER_ARCHIVES = {
+    "xl/": "an Excel workbook",
+    "content.xml": "an OpenDocument file",
+    "data.pkl": "a PyTorch file",
+}
 _TOO_LARGE = f"the contents are larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
 
 
@@ -33,26 +38,40 @@ def read_npy(content: bytes) -> Any:
         return _table(npy.read_array(file, allow_pickle=False))
 
 
-def read_npz(content: bytes, variable: str | None) -> Any:
+def read_npz(content: bytes, variable: str | None) -> tuple[Any, list[str]]:
+    """The table, and the other arrays, which are passed over."""
     with _reading(".npz"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = {m.filename[:-4]: m for m in archive.infolist() if m.filename.endswith(".npy")}
         if not members:
-            raise InputError("this is not a NumPy archive; save a spreadsheet as CSV")
+            inside = " ".join(archive.namelist())
+            kinds = (what for part, what in _OTHER_ARCHIVES.items() if part in inside)
+            raise InputError(
+                f"this is {next(kinds, 'a ZIP archive')}, which gcverify does not read; "
+                "save the table as CSV or .npy"
+            )
         if sum(member.file_size for member in members.values()) > MAX_FILE_BYTES:
             raise InputError(_TOO_LARGE)
         if members.keys() >= {"format", "shape", "data"}:
             from scipy import sparse
 
-            return _table(sparse.load_npz(io.BytesIO(content)))
+            return _table(sparse.load_npz(io.BytesIO(content))), []
+        is_in_parts = members.keys() >= {"indices", "indptr"} or members.keys() >= {"row", "col"}
+        if is_in_parts and variable is None:
+            raise InputError(
+                "these are the parts of a sparse matrix, without its format; "
+                "save it with scipy.sparse.save_npz"
+            )
         shapes = {}
         for name, member in members.items():
             with archive.open(member) as file:
                 shapes[name], _ = _npy_header(file)
-        with archive.open(members[_chosen(shapes, variable)]) as file:
-            return read_npy(file.read(MAX_FILE_BYTES))
+        name = _chosen(shapes, variable)
+        with archive.open(members[name]) as file:
+            return read_npy(file.read(MAX_FILE_BYTES)), _others(shapes, name)
 
 
-def read_mat(content: bytes, variable: str | None) -> Any:
+def read_mat(content: bytes, variable: str | None) -> tuple[Any, list[str]]:
+    """The table, and the other variables, which are passed over."""
     from scipy.io import loadmat, whosmat
 
     if content.startswith(b"MATLAB 7.3"):
@@ -62,7 +81,13 @@ def read_mat(content: bytes, variable: str | None) -> Any:
         listed = whosmat(io.BytesIO(content))
         shapes = {name: shape for name, shape, kind in listed if kind.startswith(_MAT_NUMBERS)}
         name = _chosen(shapes, variable)
-        return _table(loadmat(io.BytesIO(content), variable_names=[name])[name])
+        table = _table(loadmat(io.BytesIO(content), variable_names=[name])[name])
+        return table, _others([other for other, _, _ in listed], name)
+
+
+def _others(names: Iterable[str], chosen: str) -> list[str]:
+    others = [f"the variable {quoted(name)}" for name in names if name != chosen]
+    return others[:5] + [f"{len(others) - 5:,} more variables"] * (len(others) > 5)
 
 
 @contextmanager

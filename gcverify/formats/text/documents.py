@@ -1,60 +1,126 @@
-"""Tells the format of a file from its content, and reads it as far as a grid of cells."""
+"""Tells the format of a file from its content, and reads it as far as that format goes."""
 
 import gzip
 import io
 import os
 import re
 import zlib
+from dataclasses import dataclass, field
 from typing import Any
 
+from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, read_bytes
 from gcverify.formats.json_text import parse_json
+from gcverify.formats.text.cells import decode_text, tidied
 from gcverify.formats.text.latex import latex_rows
+from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.literals import literal_rows
-from gcverify.formats.text.tables import decode_text, tidied
+from gcverify.formats.text.tables import Subject, Table, in_lines, listed_table, read_table
+
+_OUR_OWN = re.compile(rb'\{\s*"kind": "(gradient-code|task-order|delay-model)"')
+_UNREAD_FILES = {
+    rb"\x80[\x02-\x05]": "a pickle",
+    rb"\xd0\xcf\x11\xe0": "an Excel workbook or another Office file",
+    rb"PAR1": "a Parquet file",
+    rb"ARROW1|FEA1": "an Arrow or Feather file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"SQLite format": "an SQLite database",
+    rb"%PDF-": "a PDF file",
+    rb"\x89PNG|\xff\xd8\xff": "a picture",
+    rb"RD[AX][23]\n|X\n\0\0": "an R data file",
+    rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed by another tool than gzip",
+}
+_UNREAD_TEXTS = {
+    r"\A\s*%%MatrixMarket": "a Matrix Market file",
+    r"\A\s*<(\?xml|!DOCTYPE|html|table)": "XML or HTML",
+    r"^ *+\([0-9]+, ?[0-9]+\)[ \t]++(?!\([0-9]+,)\S+( [+-] \S+)?$|\A\s*<.*sparse (matrix|array)"
+    r"|^# type: (sparse|diagonal|permutation)|\bSparseArray\[": "a listing of a sparse matrix",
+    r"^ *+(1\.0e[+-][0-9]+ \*|Columns? [0-9]+( (through|and) [0-9]+)?:?) *$": (
+        "MATLAB's abridged display"
+    ),
+    r"^ *+[⎡⎢⎣]": "SymPy's pretty print",
+    r"^(rows|orders): *(\[|\n *- )": "YAML",
+    r"(?i:matrix)\(\s*(GF|Zmod|Integers)\(|\bGF[0-9]*\(\s*\[": "a matrix over a finite field",
+}
+_TOP = 5_000
 
 
-class PlainText(str):
-    """A table of text. What its header and labels are depends on what it is a table of."""
+@dataclass
+class Document:
+    """`value` is what JSON holds, a list of rows or an array. Otherwise `text` is a plain table."""
+
+    value: Any = None
+    text: str | None = None
+    skipped: list[str] = field(default_factory=list)
+
+    def table(self, subject: Subject, layout: TableLayout, budget: Budget) -> Table:
+        if self.text is not None:
+            return read_table(self.text, subject, layout, budget)
+        table = listed_table(self.value, subject, layout)
+        table.skipped[:0] = self.skipped
+        return table
 
 
-def read_document(path: FilePath, variable: str | None = None) -> Any:
-    """A JSON value, a list of rows, a NumPy array, or `PlainText`."""
-    content = _unzipped(read_bytes(path))
-    is_old_mat = os.fspath(path).lower().endswith(".mat") and b"\0" in content[:4]
+def read_document(path: FilePath, variable: str | None, budget: Budget) -> Document:
+    budget.stage = "reading the file"
+    content, name = _unzipped(read_bytes(path)), os.fspath(path).lower()
+    if _OUR_OWN.match(content):
+        return Document(parse_json(content))
+    is_old_mat = name.endswith(".mat") and b"\0" in content[:4]
     is_mat = is_old_mat or (content.startswith(b"MATLAB") and content[126:128] in (b"IM", b"MI"))
     if is_mat or content.startswith((b"\x93NUMPY", b"PK\x03\x04")):
         from gcverify.formats.text import arrays  # NumPy loads slowly.
 
-        if is_mat:
-            return arrays.read_mat(content, variable)
-        return arrays.read_npz(content, variable) if content[0] == 80 else arrays.read_npy(content)
-    if re.match(rb"\x80[\x02-\x05]", content):
-        raise InputError("this is a pickle, which is never loaded; use numpy.save")
+        if content[0] == 0x93:
+            return Document(arrays.read_npy(content))
+        array, skipped = (arrays.read_mat if is_mat else arrays.read_npz)(content, variable)
+        return Document(array, skipped=skipped)
+    for start, what in _UNREAD_FILES.items():
+        if re.match(start, content):
+            raise _unread(what)
     text = decode_text(content)
-    text = _without_wrapping(text)
-    start = text.lstrip()[:1]
-    if not start:
+    if not text.strip():
         raise InputError("the file is empty")
-    if os.fspath(path).lower().endswith(".json") and text.strip().isalnum():
-        return parse_json(content)
-    if start in "[{":
-        try:
-            return parse_json(text.encode(errors="surrogatepass"))
-        except InputError:
-            if re.match(r"\s*(\{\s*[^{\s]|\[\s*\{|(\[\s*){3})", text) or '"' in text:
-                raise
-    text = tidied(text)
-    rows = latex_rows(text)
-    rows = literal_rows(text) if rows is None else rows
-    return PlainText(text) if rows is None else rows
+    if name.endswith(".json") and text.strip().isalnum():
+        return Document(parse_json(text))
+    return _as_json(text) or _as_text(tidied(text), budget)
 
 
-def _without_wrapping(text: str) -> str:
-    """Blanks the fences and comment lines around pasted JSON, and keeps the lines' numbers."""
-    bare = re.sub(r"(?m)^[ \t]*(```|//|#).*", "", text) if re.match(r"\s*[`/#]", text) else text
-    return bare if bare.lstrip().startswith(("{", "[")) else text
+def _unread(what: str) -> InputError:
+    return InputError(
+        f"this is {what}, which gcverify does not read; "
+        "save the whole table as CSV, JSON, .npy or .mat"
+    )
+
+
+def _as_json(text: str) -> Document | None:
+    """JSON or JSON Lines, which may stand among comments or in a Markdown fence."""
+    if re.match(r"\s*[`/#]", text):
+        text = re.sub(r"(?m)^[ \t]*(```|//|#).*", "", text)
+    if not re.match(r"\s*[\[{]", text):
+        return None
+    if re.match(r'\s*\{\s*".*\}\s*\n\s*\{', text):
+        text = "[" + re.sub(r"\}(?=[ \t\r]*\n\s*\{)", "},", text) + "]"
+    try:
+        return Document(parse_json(text))
+    except InputError:
+        if re.match(r"\s*(\{\s*[^{\s]|\[\s*\{|(\[\s*){3})", text) or '"' in text:
+            raise
+    return None
+
+
+def _as_text(text: str, budget: Budget) -> Document:
+    for pattern, what in _UNREAD_TEXTS.items():
+        if re.search(pattern, text[:_TOP], re.MULTILINE):
+            raise _unread(what)
+    if re.search(r"(?m)^ +\[,1\]|^ *\[1,\] ", text[:_TOP]):  # R's names for columns and rows.
+        return Document(text=re.sub(r"\[,?([0-9]+),?\]", r"V\1", text))
+    if (rows := latex_rows(text, budget)) is not None:
+        return Document(rows)
+    if (literal := literal_rows(text, budget)) is not None:
+        return Document(literal[0], skipped=in_lines("the title", literal[1]))
+    return Document(text=text)
 
 
 def _unzipped(content: bytes) -> bytes:

@@ -5,6 +5,7 @@ import re
 from gcverify.algebra.expressions import MAX_NESTING
 from gcverify.algebra.grammar import looks_like_entry
 from gcverify.algebra.number import Cyclotomic
+from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.literals import transposed_rows
 
@@ -35,7 +36,7 @@ _ROOTS = (r"\omega", r"\zeta", r"\xi", "w", "ω", "ζ")
 _LONGEST_CELL = 1_000_000
 
 
-def latex_rows(text: str) -> list[list[str]] | None:
+def latex_rows(text: str, budget: Budget) -> list[list[str]] | None:
     """The entries in the grammar of files, or None if `text` holds no LaTeX matrix."""
     if "\\begin" not in text:
         return None
@@ -55,6 +56,7 @@ def latex_rows(text: str) -> list[list[str]] | None:
     rows = []
     lines = (_DECORATION.sub(" ", line) for line in re.split(r"\\\\(?:\[[^\]\n]*\])?|\\cr\b", body))
     for number, line in enumerate(filter(str.strip, lines), 1):
+        budget.poll()
         row = []
         for column, cell in enumerate(line.split("&"), 1):
             try:

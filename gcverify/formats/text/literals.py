@@ -2,12 +2,14 @@
 
 import re
 
+from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 
 _COMMENT = re.compile(r"(?m)(?:^[ \t]*(?:```|//)|[%#]).*$")
 _OPENING = re.compile(
-    r"(?m)^[ \t]*+(?:>>>? ?)?(?:[A-Za-z_][\w.]*+\s*+:?=\s*+)?(?:(?P<call>[A-Za-z_][\w.]*+)\(\s*+)?"
-    r"(?P<bracket>\[|\{(?=\s*\{))"
+    r"(?m)^[ \t]*+(?:>>>? ?|sage: |(?:In|Out) ?\[[0-9]+\] ?[:=]+\s*+)?"
+    r"(?:[A-Za-z_][\w.]*+\s*+:?=\s*+)?"
+    r"(?:(?P<call>[A-Za-z_][\w.]*+)\(\s*+(?:(?:QQ|ZZ),\s*+)?)?(?P<bracket>\[|\{(?=\s*\{))"
 )
 _CONSTRUCTOR = re.compile(
     r"(?i)(as_?)?(array|matrix|mat|tensor)|\w+_(array|matrix)|\w+matrix|constant|sym|double"
@@ -15,11 +17,14 @@ _CONSTRUCTOR = re.compile(
 _CLOSING = re.compile(r"(?:,\s*dtype\s*=\s*[\w.]+\s*)?\)?\s*+(?P<transpose>\.'|\.T|')?\s*;?")
 _PIECE = re.compile(r"[(),]|\s+|[^(),\s]+")
 _PADDED_IMAGINARY_PART = re.compile(r"(?<=[0-9.]) +(?=[+-][0-9.]+(?:e[+-]?[0-9]+)? *j)")
+_COMMA_BETWEEN_ENTRIES = re.compile(r",(?![^(),]*+\))")  # Not that of Rational(1, 2).
 _OPERATORS = tuple("+-*/^")
 
 
-def literal_rows(text: str) -> list[list[str]] | None:
-    """None if `text` holds no matrix in brackets."""
+def literal_rows(text: str, budget: Budget) -> tuple[list[list[str]], list[int]] | None:
+    """The rows, and the numbers of the lines of text above them. None if there are no brackets."""
+    if "[" not in text and "{" not in text:
+        return None
     text = _COMMENT.sub("", text)
     opening = _OPENING.search(text)
     if opening is None:
@@ -30,7 +35,7 @@ def literal_rows(text: str) -> list[list[str]] | None:
         raise InputError("the matrix is part of a longer expression; write out the result")
     rest = text[opening.start("bracket") :]
     if opening["bracket"] == "{":
-        rest = rest.replace("{", "[").replace("}", "]")
+        rest = rest.replace("\\\n", "").translate(str.maketrans("{}[]", "[]()"))
     body, closed, after = rest[1:].rpartition("]")
     if not closed or body.count("[") != body.count("]"):
         raise InputError("the brackets around the matrix do not match; is it cut short?")
@@ -40,19 +45,23 @@ def literal_rows(text: str) -> list[list[str]] | None:
     if closing is None:
         raise InputError(f"unexpected {quoted(after.strip())} after the matrix")
     if body.lstrip().startswith("["):
-        rows = _nested_rows(body)
+        rows = _nested_rows(body, budget)
     elif "]" in body and not re.search(r"\]\s*[^\s,\[]|\[[^\]]*\[", body):
-        rows = _nested_rows(f"[{body}]")  # One list a line.
+        rows = _nested_rows(f"[{body}]", budget)  # One list a line.
     elif "]" in body:
         raise InputError("there are several matrices, or blocks of one; keep a single matrix")
     else:
         lines = re.split(r"[;\n]", re.sub(r"\.\.\.[ \t]*\n", " ", body))
-        rows = [cells for line in lines if (cells := split_cells(line))]
-    if any(cell == "..." for row in rows for cell in row):
+        rows = [cells for line in budget.polling(lines) if (cells := split_entries(line))]
+    if any("..." in row for row in rows):
         raise InputError("'...' stands for entries that were left out; save the whole matrix")
     if closing["transpose"] == "'" and re.search(r"[ij]", body):
         raise InputError("' also conjugates the entries; remove it, and use --transpose")
-    return transposed_rows(rows) if closing["transpose"] else rows
+    above = text[: opening.start()].split("\n")
+    titles = [number for number, line in enumerate(above, 1) if line.strip()]
+    if any(re.fullmatch(r"[-+.,;\s]*+[0-9][-+.,;\s0-9]*+", line) for line in above):
+        raise InputError("there are numbers above the matrix in brackets; keep a single matrix")
+    return transposed_rows(rows) if closing["transpose"] else rows, titles
 
 
 def transposed_rows(rows: list[list[str]]) -> list[list[str]]:
@@ -61,24 +70,27 @@ def transposed_rows(rows: list[list[str]]) -> list[list[str]]:
     return list(map(list, zip(*rows, strict=True)))
 
 
-def _nested_rows(body: str) -> list[list[str]]:
+def _nested_rows(body: str, budget: Budget) -> list[list[str]]:
     pieces = re.split(r"\[([^\[\]]*)\]", body)
     for between in pieces[::2]:
         if between.strip(",; \t\n"):
             raise InputError(f"unexpected {quoted(between.strip())} between the rows")
     rows = []
-    for row in pieces[1::2]:
+    for row in budget.polling(pieces[1::2]):
         if ";" in row:
             raise InputError("a row has a ';' in it; write the matrix without blocks")
         if "," in row:
-            rows.append([cell.strip().strip("'\"") for cell in row.strip().rstrip(",").split(",")])
+            cells = _COMMA_BETWEEN_ENTRIES.split(row.strip().rstrip(","))
+            rows.append([cell.strip().strip("'\"") for cell in cells])
         else:
-            rows.append(split_cells(_PADDED_IMAGINARY_PART.sub("", row).replace(" j", "j")))
+            rows.append(split_entries(_PADDED_IMAGINARY_PART.sub("", row).replace(" j", "j")))
     return rows
 
 
-def split_cells(line: str, *, commas: bool = True) -> list[str]:
+def split_entries(line: str, *, commas: bool = True) -> list[str]:
     """By MATLAB's rule: `1 -2` is two cells, while `1 - 2` and `(1 -2)` are one."""
+    if not re.search(r"[,(*/^]|[-+]\s", line):
+        return line.split()
     cells: list[str] = []
     depth, starts_cell, after_comma = 0, True, False
     for piece in _PIECE.findall(line):

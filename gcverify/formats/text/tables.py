@@ -1,228 +1,372 @@
-"""Splits a text table, as people and spreadsheets save one, into its header and its cells."""
+"""The one table reader: it finds the titles, the header and the rows. docs/files.md has its rules.
 
-import csv
-import io
-import json
+`columns.py` then says which columns hold the data.
+"""
+
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+from typing import Any
 
+from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.text.literals import split_cells
+from gcverify.core.reading import Reading
+from gcverify.formats.text.cells import Cells, split_text
+from gcverify.formats.text.layout import Column, TableLayout
 
-_DELIMITERS = "\t;|,"
-_LOOK_ALIKES = str.maketrans(
-    {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None}
-) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-"}  # Their full-width forms.
-# Quantifiers that never give back keep these linear on long lines.
-_NOT_DATA = re.compile(
-    r"\s*+(#(?![A-Z/0]++[!?]|N/A|[,;\t])|%|//|```|sep=.\s*$|(?=[-=+:| ]*+$).*[-=]{3})"
-)
-_UNIT = re.compile(r"[(\[].{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
-_REMARKS = re.compile(r"(note|comment|remark)s?")
-FAILURE = re.compile(r"(?i)time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
-_SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|min|max|std(dev)?):?")
-_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
+Line = Sequence[str]
+MAX_CELLS = 50_000_000
+NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_UNIT = re.compile(r"[(\[]\D{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
 _WITH_DECIMAL_COMMAS = re.compile(
-    r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?(\s*[+-]\s*([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?[ij])?[ij]?\)?"
+    r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?"
+    r"(\s*[+-]\s*([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?[ij])?[ij]?\)?"
 )
-_DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a table is a table of. The defaults suit any table of plain numbers."""
+
+    is_number: Callable[[str], object] = NUMBER.fullmatch
+    is_gap: Callable[[str], object] = lambda cell: not cell
+    """Whether a cell stands in the place of a number, as NA does."""
+    is_label_name: Callable[[str], object] = re.compile(r"|index|unnamed: 0").fullmatch
+    """Whether a column of this name, in lower case, labels the rows."""
+    are_labels: Callable[[Line, Callable[[], Iterable[str]]], bool | None] = lambda *_: False
+    """Whether a first row or column of whole numbers labels the other cells. None if it may."""
+    is_ragged: bool = False
+    expressions: bool = False
+    max_side: int = MAX_CELLS
+    max_cells: int = MAX_CELLS
 
 
 @dataclass
-class Row:
-    line: int
-    cells: list[str]
-    columns: list[int] | None = None
-    """Where the cells stand in the file, if some were dropped."""
+class Table:
+    """All rows are as long as the header. Decimal commas have become points."""
 
-
-@dataclass
-class TextTable:
     header: list[str] | None
-    rows: list[Row]
-    """All as long as the header. Decimal commas have become points."""
-    is_indented: bool = False
-    """Whether empty columns were dropped from the left."""
+    rows: list[list[str]]
+    lines: list[int]
+    """The number of each row's line, or its place in a list."""
+    skipped: list[str] = field(default_factory=list)
+    assumed: list[str] = field(default_factory=list)
+    indent: int = 0
+    """How many empty columns were dropped from the left."""
+    is_spaced: bool = False
+    empty_lines: list[int] = field(default_factory=list)
+    """The empty lines that stand where a row could."""
 
+    @property
+    def width(self) -> int:
+        return len(self.rows[0])
 
-def decode_text(content: bytes) -> str:
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")  # What Excel writes on Windows.
-    if "\0" in text:
-        raise InputError("this is not a text file")
-    return text
+    def column(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows]
 
+    def name(self, column: int) -> str:
+        return self.header[column].lower() if self.header else ""
 
-def tidied(text: str) -> str:
-    """With one kind of line end, space and minus sign."""
-    return io.StringIO(text.translate(_LOOK_ALIKES), newline=None).read()
+    def place(self, column: int) -> str:
+        """The column, as a message names it."""
+        name = f" ({quoted(self.header[column])})" if self.header and self.header[column] else ""
+        return f"column {self.indent + column + 1}{name}"
 
-
-def counts_up(cells: Sequence[str]) -> bool:
-    return any(list(cells) == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
-
-
-def parse_table(
-    text: str, is_value: Callable[[str], bool], *, ragged: bool = False, expressions: bool = False
-) -> TextTable:
-    """Leading rows without a value are titles, and the last of them a header if it is as wide.
-
-    With `ragged`, short rows are padded. With `expressions`, spaces may stand around operators.
-    """
-    if re.match(r"%%MatrixMarket", text.lstrip("\ufeff")):
-        raise InputError("Matrix Market files are not read; save the matrix as CSV or .npy")
-    lines = tidied(text).split("\n")
-    numbered = [
-        (n, line) for n, line in enumerate(lines, 1) if line.strip() and not _NOT_DATA.match(line)
-    ]
-    delimiter = _delimiter([line for _, line in numbered[-20:]])
-    rows = [_split(number, line, delimiter, expressions) for number, line in numbered]
-    rows = [row for row in rows if any(row.cells)]
-
-    def has_value(row: Row) -> bool:
-        return any(cell and is_value(cell.replace(",", ".")) for cell in row.cells)
-
-    def is_units(row: Row) -> bool:
-        if delimiter != "|" and all(map(is_value, row.cells)):
-            return False  # In a trace, dashes alone are a round in which nobody replied.
-        return all(_UNIT.fullmatch(cell) and not re.search("[0-9]", cell) for cell in row.cells)
-
-    if len(rows) > 2:
-        above = next((index for index, row in enumerate(rows) if has_value(row)), 0)
-        rows = [r for i, r in enumerate(rows) if not (0 < i <= above and is_units(r))]
-    # A label that repeats, such as a host named max, marks no summary.
-    labels = Counter(row.cells[0] for row in rows[1:])
-    while (
-        len(rows) > 1
-        and labels[last := rows[-1].cells[0]] == 1
-        and _SUMMARY.fullmatch(last.lower())
-    ):
-        rows.pop()
-
-    def is_title(row: Row) -> bool:
-        starts_with_words = row.cells[0] and not is_value(row.cells[0].replace(",", "."))
-        filled, usual = (sum(map(bool, r.cells)) for r in (row, rows[-1]))
-        is_short = len(row.cells) != len(rows[-1].cells) or filled == 1 < usual
-        if ragged and has_value(row) and not is_value(rows[-1].cells[0].replace(",", ".")):
-            is_short = not all(is_value(cell) for cell in row.cells[1:] if cell) or filled == 1
-        return not has_value(row) or bool(starts_with_words and is_short)
-
-    first = next((index for index, row in enumerate(rows) if not is_title(row)), None)
-    if first is None:
-        raise InputError("the table has no row of numbers")
-    titles, rows = rows[:first], rows[first:]
-    width = max(len(row.cells) for row in rows) if ragged else len(rows[0].cells)
-    if len(rows) > 1 and len(rows[0].cells) + 1 == len(rows[1].cells) and not ragged:
-        numbers, index = rows[0].cells, [row.cells[0] for row in rows[1:]]
-        if delimiter is None and numbers[0] == "0" and counts_up(numbers) and counts_up(index):
-            titles, rows, width = rows[:1], rows[1:], width + 1  # As pandas prints a frame.
-    header = titles[-1].cells if titles else None
-    if header is not None and len(header) == width - 1 and rows[0].cells[-1]:
-        header = ["", *header]  # R leaves out the corner cell.
-    if header is not None and (len(header) != width or (width > 2 and sum(map(bool, header)) < 2)):
-        header = None
-    rows = [row for row in rows if row.cells != header]
-    for row in rows:
-        row.cells += [""] * (width - len(row.cells)) * ragged
-        if len(row.cells) != width:
-            raise InputError(
-                f"line {row.line} has {len(row.cells)} cells, but line {rows[0].line} has {width}"
-            )
-    _replace_decimal_commas(rows)
-    return _without_empty_margins(TextTable(header, rows))
-
-
-def without_columns(
-    table: TextTable, is_label: Callable[[str], object], is_value: Callable[[str], bool]
-) -> TextTable:
-    """Drops the columns that the header marks as labels or totals, and those of remarks."""
-    if table.header is None:
-        return table
-
-    def is_data(column: int, name: str) -> bool:
-        cells = [row.cells[column] for row in table.rows if row.cells[column]]
-        is_remarks = len(table.rows) > 1 and cells and not any(map(is_value, cells))
-        is_remarks = is_remarks and (column == 0 or not re.search("[0-9]", name + "".join(cells)))
-        is_remarks = is_remarks and not all(map(FAILURE.fullmatch, cells))
-        is_named = (name or column == 0) and (is_label(name) or _SUMMARY.fullmatch(name))
-        return not (is_remarks or is_named or (not cells and _REMARKS.fullmatch(name)))
-
-    kept = [column for column, name in enumerate(table.header) if is_data(column, name.lower())]
-    if not kept:
-        return table
-    rows = [Row(row.line, [row.cells[column] for column in kept], kept) for row in table.rows]
-    return TextTable([table.header[column] for column in kept], rows)
-
-
-def _delimiter(lines: list[str]) -> str | None:
-    """The one that most of the last lines have outside quotes; None for white space."""
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    found = next((d for d in _DELIMITERS if 2 * sum(d in line for line in bare) > len(bare)), None)
-    numeric = [line for line in bare if not re.search(r"[A-Za-z]{2}", line)]
-    if found is None and all(len(line.split()) == 1 for line in numeric):
-        # Short rows outnumber the others; `1,2` among them must not pass for a decimal.
-        return next((d for d in _DELIMITERS if any(d in line for line in numeric)), None)
-    if found == "," and 2 * sum(map(_has_spaced_decimal_commas, bare)) > len(bare):
-        return None
-    return found
-
-
-def _has_spaced_decimal_commas(line: str) -> bool:
-    words = line.split()
-    return len(words) > 1 and all(
-        _DECIMAL_COMMA.fullmatch(w) or w.lstrip("-").isdigit() for w in words
-    )
-
-
-def _split(number: int, line: str, delimiter: str | None, expressions: bool) -> Row:
-    if delimiter is None and expressions and '"' not in line:
-        return Row(number, split_cells(line, commas=False))
-    if delimiter is None:
-        line = " ".join(line.split())
-    try:
-        [cells] = csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True)
-    except csv.Error as error:
-        raise InputError(f"line {number}: {error}") from None
-    return Row(number, [cell.strip() for cell in cells])
-
-
-def _replace_decimal_commas(rows: list[Row]) -> None:
-    cells = [cell for row in rows for cell in row.cells if re.search("[0-9]", cell)]
-    grouped = [cell for cell in cells if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", cell)]
-    whole = [cell for cell in cells if cell.isdigit()]
-    if (
-        grouped
-        and len(grouped) + len(whole) == len(cells)
-        and any(len(cell) == 3 for cell in whole)
-    ):
-        line = next(row.line for row in rows if grouped[0] in row.cells)
+    def find(self, column: Column) -> int:
+        """The column that an option names."""
+        if isinstance(column, int) and not isinstance(column, bool):
+            if not 0 <= column - self.indent < self.width:
+                raise InputError(f"there is no column {column + 1}: the table has {self.width}")
+            return column - self.indent
+        found = [c for c in range(self.width) if self.name(c) == str(column).strip().lower()]
+        if len(found) == 1:
+            return found[0]
+        names = ", ".join(map(quoted, (self.header or [])[:12]))
         raise InputError(
-            f"line {line}: a separator in {quoted(grouped[0])} could mark thousands or decimals"
+            f"{'several columns are' if found else 'no column is'} named {quoted(column)}; "
+            + (f"the header has {names}" if names else "there is no header, so give its number")
         )
-    with_point = next(
-        (cell for row in rows for cell in row.cells if _DECIMAL_POINT.search(cell)), None
-    )
-    for row in rows:
-        for column, cell in enumerate(row.cells):
-            if "," in cell and _WITH_DECIMAL_COMMAS.fullmatch(cell):
-                if with_point is not None:
-                    raise InputError(
-                        f"line {row.line}, column {column + 1}: {quoted(cell)} has a comma, but "
-                        f"{quoted(with_point)} has a point; use one decimal mark, "
-                        "and no thousands separators"
-                    )
-                row.cells[column] = cell.replace(",", ".")
+
+    def reading(self, found: str) -> Reading:
+        return Reading(found, tuple(self.skipped), tuple(self.assumed))
 
 
-def _without_empty_margins(table: TextTable) -> TextTable:
-    """Drops the unnamed, empty outer columns that a trailing delimiter or an indent leaves."""
-    everything = [row.cells for row in table.rows] + ([table.header] if table.header else [])
-    used = [column for column, cells in enumerate(zip(*everything, strict=True)) if any(cells)]
-    for cells in everything:
-        cells[:] = cells[used[0] : used[-1] + 1]
-    table.is_indented = used[0] > 0
+def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget) -> Table:
+    """The table in tidied text."""
+    limits = {"max_side": subject.max_side, "max_cells": subject.max_cells}
+    cells = split_text(text, budget, expressions=subject.expressions, **limits)
+    first = _first_row(cells, subject)
+    table = Table(None, cells.rows[first:], cells.lines[first:], is_spaced=cells.separator == " ")
+    titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
+    if cells.separator == "|" and titles and not "".join(table.rows[0]).strip("-:"):
+        del table.rows[0], table.lines[0]  # Markdown's rule under the header.
+    if not table.rows:
+        raise InputError("the table has no row of numbers")
+    top = _take_named_header(table, titles, cells, subject, layout)
+    _make_rectangular(table, subject)
+    if "," in text and (cells.separator != "," or '"' in text):
+        _replace_decimal_commas(table, budget)
+    _drop_empty_margins(table, is_framed=cells.separator == "|")
+    _take_numeric_header(table, subject, layout)
+    empty = [n for n in cells.empty_lines if table.lines[0] < n < table.lines[-1]]
+    table.empty_lines = sorted({*empty, *(n for n in cells.empty_rows if n > top)})
+    table.skipped += in_lines("the comment", list(cells.comments))
     return table
+
+
+def listed_table(rows: Any, subject: Subject, layout: TableLayout) -> Table:
+    """The table in a list of rows, a list of records or an array."""
+    rows, header = rows.tolist() if hasattr(rows, "tolist") else rows, None
+    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+        header = list(dict.fromkeys(chain.from_iterable(rows)))
+        if len(header) * len(rows) > subject.max_cells:
+            raise InputError(f"the table has more than {subject.max_cells:,} cells")
+        rows = [list(map(record.get, header)) for record in rows]
+    if not isinstance(rows, list) or not all(isinstance(r, list) for r in rows) or not any(rows):
+        raise InputError("a table in JSON is a list of rows or of records")
+    cells = [[c.strip() if type(c) is str else _cell_text(c) for c in row] for row in rows]
+    table = Table(header, cells, list(range(1, len(cells) + 1)))
+    _make_rectangular(table, subject, "row")
+    _take_numeric_header(table, subject, layout)
+    return table
+
+
+def in_lines(what: str, lines: Sequence[int]) -> list[str]:
+    """Such as "the titles in lines 1 and 2", if there are any lines."""
+    if len(lines) < 2:
+        return [f"{what} in line {line}" for line in lines]
+    *shown, last = [*map(str, lines[:3]), *([f"{len(lines) - 3:,} more"] if lines[3:] else [])]
+    return [f"{what}s in lines {', '.join(shown)} and {last}"]
+
+
+def whole_numbers(cells: Iterable[str]) -> list[int] | None:
+    """None unless every cell is a whole number, which may be written as 3.0."""
+    numbers = []
+    for cell in cells:
+        if not (NUMBER.fullmatch(cell) and float(cell).is_integer()):
+            return None
+        numbers.append(int(float(cell)))
+    return numbers
+
+
+def counts_up(cells: Line, starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether the cells are 0, 1, 2, ... or 1, 2, 3, ..., written as such."""
+    return any(all(c == str(n) for n, c in enumerate(cells, start)) for start in starts)
+
+
+def family(name: str) -> str:
+    """Names of one family differ only in a number, as rank0 and rank1 do, or are single letters."""
+    return "a" if len(name) == 1 and name.isalpha() else re.sub("[0-9]+", "0", name.lower())
+
+
+def are_short_for_workers(cells: Line) -> bool:
+    """w1, w2, w3 name workers, although each is also a root of unity."""
+    return len(cells) > 1 and all(c[:1] == "w" for c in cells) and counts_up([c[1:] for c in cells])
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, int | float | complex):
+        return repr(int(value) if isinstance(value, bool) else value)
+    return quoted(value)
+
+
+def _first_row(cells: Cells, subject: Subject) -> int:
+    """How many rows stand above the data."""
+    rows, is_spaced = cells.rows, cells.separator == " "
+
+    def is_word(cell: str) -> bool:
+        return not (subject.is_gap(cell) or subject.is_number(cell.replace(",", ".")))
+
+    def has_data(row: Line) -> bool:
+        if are_short_for_workers(row) or are_short_for_workers(row[1:]):
+            return False
+        if not any(map(is_word, row[1:])):
+            return any(row[1:]) or not is_word(row[0])
+        return any(re.search("[0-9]", cell) and not is_word(cell) for cell in row)
+
+    last = next((row for row in reversed(rows) if has_data(row)), None)
+    if last is None:
+        raise InputError("the table has no row of numbers")
+    width = max(map(len, rows[-20:])) if subject.is_ragged else len(last)
+    has_labels = is_word(last[0]) or are_short_for_workers([row[0] for row in rows[-2:]])
+
+    def is_sentence(row: Line) -> bool:
+        return is_spaced and is_word(row[0]) and any(map(is_word, row[1:]))
+
+    def is_title(row: Line) -> bool:
+        if not has_data(row):
+            return True
+        if not is_word(row[0]) or row is last:
+            return False
+        numbers_the_columns = subject.is_ragged and len(row) > 2 and counts_up(row[1:])
+        fits = len(row) == width or numbers_the_columns
+        return not fits or (is_sentence(row) and not has_labels)
+
+    first = next(index for index, row in enumerate(rows) if not is_title(row))
+    words = (i for i in range(first) if len(rows[i]) >= width - 1 and not has_data(rows[i]))
+    header = next((index for index in words if any(rows[index][1:])), first)
+    empty = set(cells.empty_lines)
+    # A row that has a label like the others is data, however short it is.
+    while has_labels and first and not is_sentence(row := rows[first - 1]):
+        is_bare, is_apart = not any(row[1:]), cells.lines[first - 1] + 1 in empty
+        is_among_rows = header < first - 1 or family(row[0]) == family(last[0])
+        if not (is_bare or has_data(row)):
+            break
+        if is_among_rows or not (is_bare or (is_apart and not subject.is_ragged)):
+            first -= 1
+        elif subject.is_ragged and not is_apart and re.fullmatch(r"[\w.-]+", row[0]):
+            raise InputError(
+                f"line {cells.lines[first - 1]}: {quoted(row[0])} may be a title or an idle "
+                "worker; put # before a title, or - as an idle worker's task"
+            )
+        else:
+            break
+    return first
+
+
+def _take_named_header(
+    table: Table, titles: dict[int, list[str]], cells: Cells, subject: Subject, layout: TableLayout
+) -> int:
+    """The last title is the header if it fits. Returns the line of that title, or 0."""
+    top, units = max(titles, default=0), []
+    if len(titles) > 1 and all(map(_UNIT.fullmatch, titles[top])):
+        units = in_lines("the units", [titles.popitem()[0]])
+    line = max(titles, default=table.lines[0] - 1)
+    names = titles.get(line, [])
+    if not titles and line in cells.comments:  # As numpy.savetxt writes a header.
+        names = [
+            name.strip() for name in cells.comments[line].split(cells.separator.strip() or None)
+        ]
+        names *= bool(names and names[0] and subject.is_label_name(names[0].lower()))
+        names *= table.is_spaced <= (whole_numbers(table.column(0)) is not None)
+    if not names and len(table.rows) > 1 and len(table.rows[0]) + 1 == len(table.rows[1]):
+        index = [row[0] for row in table.rows[1:]]
+        is_index = counts_up(index) or not any(map(subject.is_number, index))
+        if table.is_spaced and not subject.is_ragged and counts_up(table.rows[0], [0]) and is_index:
+            names, line = table.rows.pop(0), table.lines.pop(0)  # As pandas prints a frame.
+    if layout.header is not False and (header := _fitted(names, table, subject)):
+        table.header = header
+        titles.pop(line, None)
+        cells.comments.pop(line, None)
+    repeats = [n for n, row in zip(table.lines, table.rows, strict=True) if row == table.header]
+    if repeats:
+        table.lines = sorted({*table.lines} - {*repeats})
+        table.rows = [row for row in table.rows if row != table.header]
+    headers = in_lines("the header", [line, *repeats] if table.header else [])
+    table.skipped += [*in_lines("the title", list(titles)), *headers, *units]
+    return top
+
+
+def _fitted(names: list[str], table: Table, subject: Subject) -> list[str] | None:
+    """The names as a header of the table's width, or None if they are a title."""
+    width = max(map(len, table.rows)) if subject.is_ragged else table.width
+    if not names or (table.is_spaced and re.search("=|:$", " ".join(names))):
+        return None
+    if len(names) == width - 1 and not (names[0] and subject.is_label_name(names[0].lower())):
+        # R and pandas leave out the corner above the labels.
+        index, are_alike = table.column(0), len(set(map(family, names))) == 1
+        are_words = all(index) and not any(subject.is_number(c.replace(",", ".")) for c in index)
+        is_index = counts_up(index) and (are_alike or not table.is_spaced or index[0] == "0")
+        if (are_words or is_index) and len(names) > 1 - are_words and table.rows[0][-1]:
+            names = ["", *names]
+    if subject.is_ragged and len(names) > 1 and subject.is_label_name(names[0].lower()):
+        return names + [""] * (width - len(names))
+    is_padded_title = width > 1 + (not names[0]) and sum(map(bool, names)) < 2
+    return names if len(names) == width and not is_padded_title else None
+
+
+def _make_rectangular(table: Table, subject: Subject, noun: str = "line") -> None:
+    width = table.width
+    if subject.is_ragged:
+        width = max(map(len, [*table.rows, table.header or []]))
+        if width * len(table.rows) > subject.max_cells:
+            raise InputError(f"the table has more than {subject.max_cells:,} cells")
+        table.rows = [row + [""] * (width - len(row)) for row in table.rows]
+    for line, row in zip(table.lines, table.rows, strict=True):
+        if len(row) != width:
+            hint = "" if subject.is_number(table.rows[0][0]) else "; put # before a title"
+            raise InputError(
+                f"{noun} {line} has {len(row)} cells, but {noun} {table.lines[0]} has {width}{hint}"
+            )
+
+
+def _replace_decimal_commas(table: Table, budget: Budget) -> None:
+    """Refuses marks that may separate thousands."""
+    point, comma, may_be_thousands, has_hundreds = None, None, True, False
+    for line, row in zip(table.lines, table.rows, strict=True):
+        budget.poll()
+        for column, cell in enumerate(row):
+            if "," in cell and _WITH_DECIMAL_COMMAS.fullmatch(cell):
+                comma = comma or (f"line {line}, column {column + 1}", cell)
+                may_be_thousands = may_be_thousands and bool(
+                    re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", cell)
+                )
+                row[column] = cell.replace(",", ".")
+            elif "." in cell and point is None and NUMBER.fullmatch(cell.strip("()ij")):
+                point = cell
+            else:
+                has_hundreds = has_hundreds or (len(cell) == 3 and cell.isdigit())
+    if comma and point:
+        raise InputError(
+            f"{comma[0]}: {quoted(comma[1])} has a comma, but {quoted(point)} has a point; "
+            "use one decimal mark, and no thousands separators"
+        )
+    if comma and may_be_thousands and has_hundreds:
+        raise InputError(
+            f"{comma[0]}: the comma in {quoted(comma[1])} could mark thousands or decimals; "
+            "write the numbers without thousands separators, or with decimal points"
+        )
+
+
+def _drop_empty_margins(table: Table, *, is_framed: bool) -> None:
+    """The unnamed, empty outer columns that a trailing separator or an indent leaves."""
+    rows, width = [*table.rows, *([table.header] if table.header else [])], table.width
+    left, right = (
+        next(column for column in columns if any(row[column] for row in rows))
+        for columns in (range(width), reversed(range(width)))
+    )
+    if left or right < width - 1:
+        for row in rows:
+            row[:] = row[left : right + 1]
+        table.indent = 0 if is_framed else left
+        table.skipped += [] if is_framed else ["the empty outer columns"]
+
+
+def _take_numeric_header(table: Table, subject: Subject, layout: TableLayout) -> None:
+    if table.header is not None or layout.header is False:
+        return
+    is_header = layout.header or (len(table.rows) > 1 and _is_numeric_header(table, subject))
+    if is_header is None:
+        raise InputError(
+            f"the first row ({', '.join(table.rows[0][:3])}, ...) may be labels or entries; "
+            "give --header or --no-header"
+        )
+    if is_header:
+        table.header = table.rows.pop(0)
+        table.skipped += in_lines("the header", [table.lines.pop(0)])
+        if not table.rows:
+            raise InputError("the table has no row below its header")
+
+
+def _is_numeric_header(table: Table, subject: Subject) -> bool | None:
+    """Whether the first row numbers the columns. None if it may."""
+    (corner, *rest), below = table.rows[0], table.rows[1:]
+    numbers = whole_numbers(rest)
+    if not numbers or len(set(numbers)) < len(numbers):
+        return False
+    if subject.is_number(corner):
+        return subject.are_labels(table.rows[0], lambda: chain.from_iterable(below))
+    index = [row[0] for row in below]
+    places = whole_numbers(index)
+    if not corner and places:
+        return counts_up(rest) or all(b == a + 1 for a, b in pairwise(places))
+    if not corner:
+        return all(index) and not any(subject.is_number(c) or subject.is_gap(c) for c in index)
+    if subject.is_gap(corner):
+        return False
+    if subject.is_label_name(corner.lower()) or (places and counts_up(rest) and len(rest) > 1):
+        return True
+    if family(corner) == family(index[0]):
+        return False
+    return subject.are_labels(rest, lambda: chain.from_iterable(row[1:] for row in below))

@@ -1,35 +1,101 @@
 """The model file that `fit` writes."""
 
-from typing import Any
+from __future__ import annotations
 
-from gcverify.core.errors import InputError
-from gcverify.delay.fitting import Fit
-from gcverify.delay.model import Trace, parse_model
+from typing import TYPE_CHECKING, Any
+
+from gcverify.core.budget import Budget, ProgressCallback
+from gcverify.core.errors import InputError, quoted
+from gcverify.core.reading import Reading, dimensions
+from gcverify.delay.model_text import FittedText, doubts, parse_model
+from gcverify.delay.trace import Trace, printable
 from gcverify.formats.files import FilePath, naming, write_text
 from gcverify.formats.json_text import format_json, require_format
 from gcverify.formats.text.documents import read_document
+from gcverify.formats.text.layout import AUTOMATIC, TableLayout
 from gcverify.formats.traces.trace_file import trace_from_document
+
+if TYPE_CHECKING:
+    from gcverify.delay.fitting import Fit  # It loads scipy.stats, which is slow.
 
 KIND = "delay-model"
 VERSION = 1
+_KEYS = (
+    *("kind", "version", "model", "names", "warnings", "pooled", "rounds", "workers", "missing"),
+    *("unequal", "slowest_worker", "slowdown", "correlated", "correlation", "stopped_workers"),
+    *("bursty", "fits", "scores", "read"),
+)
 
 
-def read_model(path: FilePath) -> str | Trace:
-    """What `--model FILE` takes: the model in a file from `write_model`, as text, or a trace."""
+def read_model(
+    path: FilePath,
+    *,
+    layout: TableLayout | None = None,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> str | Trace:
+    """Read what `--model FILE` takes: a file from `write_model`, or a trace.
+
+    Args:
+        path: The file, or "-" for standard input.
+        layout: For a trace, the header and the columns, where they are in doubt.
+        time_limit: Seconds after which `Undecided` is raised.
+        progress: Called now and then with a `Progress`.
+
+    Returns:
+        The trace, or the model's text. The text keeps the fit's `warnings` and the workers'
+        `names` as attributes, and results that use it repeat them.
+
+    >>> read_model("examples/floats/trace.csv")
+    <Trace of 40 rounds and 6 workers>
+    """
+    budget = Budget(time_limit, progress)
     with naming(path):
-        document = read_document(path)
-        if not isinstance(document, dict) or not document.keys() & {"kind", "model"}:
-            return trace_from_document(document)
-        require_format(document, KIND, VERSION)
-        model = document.get("model")
-        if not isinstance(model, str):
-            raise InputError('the key "model" must hold text such as "exp(1)"')
-        parse_model(model)
-        return model
+        document = read_document(path, None, budget)
+        if isinstance(document.value, dict) and document.value.keys() & {"kind", "model"}:
+            return _model(document.value)
+        return trace_from_document(document, False, layout or AUTOMATIC, budget)
+
+
+def _model(document: dict[str, Any]) -> FittedText:
+    require_format(document, KIND, VERSION)
+    text = document.get("model")
+    if not isinstance(text, str):
+        raise InputError('the key "model" must hold text such as "exp(1)"')
+    parsed, names = parse_model(text), _texts(document, "names")
+    workers = dimensions(worker=len(parsed.distributions))
+    if names and not parsed.is_shared and len(names) != len(parsed.distributions):
+        raise InputError(f'the model has {workers}, but "names" has {len(names):,}')
+    model = FittedText(text, doubts(_texts(document, "warnings")), names or None)
+    unknown = tuple(f"the key {quoted(key)}" for key in document if key not in _KEYS)
+    model.reading = Reading(
+        f"a model of {'any workers' if parsed.is_shared else workers}", unknown[:10]
+    )
+    return model
+
+
+def _texts(document: dict[str, Any], key: str) -> list[str]:
+    texts = document.get(key) or []
+    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+        raise InputError(f'the key "{key}" must hold a list of texts')
+    return list(map(printable, texts))
 
 
 def write_model(fit: Fit, path: FilePath) -> None:
-    """Write a fitted model as JSON, with how well it fits. `read_model` reads it back."""
+    """Write a fitted model as JSON, with its warnings and the workers' names.
+
+    Args:
+        fit: The result of `fit_trace`.
+        path: The file, which is replaced whole or not at all. `read_model` reads it back.
+
+    >>> import pathlib, tempfile
+    >>> import gcverify as gc
+    >>> fit = gc.fit_trace([[1.0, 2.5], [1.2, 1.9], [1.1, 1.4]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_model(fit, pathlib.Path(folder, "model.json"))
+    ...     read_model(pathlib.Path(folder, "model.json")) == fit.model
+    True
+    """
     write_text(path, format_json({"kind": KIND, "version": VERSION, **fit_fields(fit)}))
 
 
@@ -39,7 +105,10 @@ def fit_fields(fit: Fit) -> dict[str, Any]:
         "pooled": fit.pooled,
         "rounds": fit.trace.rounds,
         "workers": fit.trace.workers,
+        "names": fit.trace.names and list(fit.trace.names),
         "missing": fit.missing,
+        "stopped_workers": [worker + 1 for worker in fit.stopped_workers],
+        "bursty": fit.bursty,
         "unequal": fit.unequal,
         "slowest_worker": fit.slowest_worker + 1,
         "slowdown": fit.slowdown,

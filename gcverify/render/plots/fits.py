@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from gcverify.delay.diagnostics import named_workers
 from gcverify.delay.distributions import FAMILIES, Floats
 from gcverify.delay.fitting import Fit
 from gcverify.formats.files import FilePath
@@ -56,7 +57,7 @@ def plot_fit(fit: Fit, path: FilePath | None = None, **labels: Unpack[Labels]) -
         if worker != fit.slowest_worker:
             apart.plot(*measured(times), color="grey", linewidth=0.6, alpha=0.5)
     apart.plot([], [], color="grey", linewidth=0.6, label="other workers")
-    slowest = f"worker {fit.slowest_worker + 1}, the slowest"
+    slowest = f"{named_workers(fit.trace, [fit.slowest_worker])}, the slowest".replace("$", r"\$")
     apart.plot(*measured(samples[fit.slowest_worker]), "C3.", markersize=4, label=slowest)
     apart.plot(grid, tails[0 if fit.pooled else fit.slowest_worker], "C1", label="its model")
     apart.set(title="Each worker", ylim=(0.5 / fit.trace.rounds, 1.2))

@@ -12,9 +12,10 @@ def describe(fit: Fit, name: str | None) -> Description:
     trace = f"{counted(fit.trace.rounds, 'round')}, {counted(fit.trace.workers, 'worker')}"
     scores = ", ".join(f"{family} {score:.3g}" for family, score in fit.scores.items())
     facts = [("trace", trace), ("scores", f"{scores} (Anderson-Darling; lower is better)")]
+    names = fit.trace.names or map(str, range(1, fit.trace.workers + 1))
     rows = [
-        ("all" if fit.pooled else str(worker), one.model, f"{one.score:.3g}", f"{one.distance:.3f}")
-        for worker, one in enumerate(fit.fits, 1)
+        ("all" if fit.pooled else worker, one.model, f"{one.score:.3g}", f"{one.distance:.3f}")
+        for worker, one in zip(names, fit.fits, strict=False)
     ]
     listing = Listing("Fits", ("worker", "model", "score", "KS distance"), rows)
     headline = f"{name or 'the trace'} is modelled as {model}"

@@ -1,0 +1,163 @@
+"""Tables of gradient codes, task orders and placements, with a row for each worker."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import chain
+
+from gcverify.algebra.grammar import looks_like_entry
+from gcverify.codes.table import MAX_ENTRIES, MAX_SIDE
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
+from gcverify.formats.text.columns import cells_in, data_columns, settle_empty_rows
+from gcverify.formats.text.documents import Document
+from gcverify.formats.text.layout import TableLayout
+from gcverify.formats.text.tables import (
+    NUMBER,
+    Line,
+    Subject,
+    Table,
+    counts_up,
+    in_lines,
+    whole_numbers,
+)
+
+NO_TASK = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+_LABEL_NAME = re.compile(
+    r"(worker|node|machine|server|host|rank|row|index|idx|id|name|no\.?|#|unnamed: 0|)s?"
+    r"([ _]?(id|no|number|index|name))?|workers? ?[\\/].+",
+)
+_COLUMN_NUMBERS = re.compile(r"(col(umn)?|part|task|j)([ _]?(id|idx|index|no|number))?")
+_LABEL_WITH_COLON = re.compile(r"(?m)^ *((?:[A-Za-z]+[ _]?)?[0-9]+):(?=[0-9,; \t]*$)")
+_IN_PARENTHESES = re.compile(r"\([0-9][0-9.,]*\)")
+_NOT_FINITE = re.compile(r"[+-]?(nan|inf(inity)?)|#[a-z/0]+[!?]?")
+_Others = Callable[[], Iterable[str]]
+
+
+def _is_entry(cell: str) -> object:
+    return NUMBER.fullmatch(cell) or looks_like_entry(cell) or _NOT_FINITE.fullmatch(cell.lower())
+
+
+def _label_entries(cells: Line, others: _Others) -> bool | None:
+    if len(cells) < 3 or not counts_up(cells):
+        return False
+    if all("." in cell for cell in others()):
+        return (cells[0] == "0" or len(cells) >= 5) or None
+    lines = sum(1 for _ in others()) // len(cells)
+    return None if lines > 1 and (lines == len(cells) or len(cells) >= 5) else False
+
+
+def _label_tasks(cells: Line, others: _Others) -> bool:
+    """Orders often begin 1, 2, 3 both across and down. Tasks count from 1, so only 0 is telling."""
+    return len(cells) > 1 and counts_up(cells, [0]) and "0" not in others()
+
+
+def _label_places(cells: Line, others: _Others) -> bool:
+    if len(cells) > 2 and counts_up(cells) and set(whole_numbers(set(others())) or ()) == {0, 1}:
+        return True
+    return _label_tasks(cells, others) and not {"0", "1"} >= {*cells, *others()}
+
+
+_CODE = Subject(
+    is_number=_is_entry,
+    is_label_name=_LABEL_NAME.fullmatch,
+    are_labels=_label_entries,
+    expressions=True,
+    max_side=MAX_SIDE,
+    max_cells=MAX_ENTRIES,
+)
+ORDER = Subject(
+    is_gap=lambda cell: cell.lower() in NO_TASK,
+    is_label_name=_LABEL_NAME.fullmatch,
+    are_labels=_label_tasks,
+    is_ragged=True,
+    max_cells=MAX_ENTRIES,
+)
+PLACEMENT = replace(
+    ORDER,
+    is_number=lambda cell: NUMBER.fullmatch(cell) or cell.lower() in ("true", "false"),
+    are_labels=_label_places,
+)
+
+
+def code_table(document: Document, layout: TableLayout, budget: Budget) -> Table:
+    """The table with nothing left in its rows but entries."""
+    table = document.table(_CODE, layout, budget)
+    labels, columns = data_columns(table, _CODE, layout)
+    settle_empty_rows(table, False)
+    if layout.label_column is None and layout.columns is None:
+        _refuse_a_listing(table, labels, columns)
+    table.rows = cells_in(table, columns)
+    for line, row in (
+        zip(table.lines, table.rows, strict=True) if "(" in (document.text or "") else ()
+    ):
+        for cell in filter(_IN_PARENTHESES.fullmatch, row):
+            raise InputError(
+                f"line {line}: {quoted(cell)} may be a spreadsheet's way to write a negative "
+                "number; write its sign, without the parentheses"
+            )
+    return table
+
+
+def order_table(document: Document, subject: Subject, layout: TableLayout, budget: Budget) -> Table:
+    """The table with nothing left in its rows but tasks, and the gaps that pad them."""
+    has_colons = False
+    if document.text is not None:
+        text = _LABEL_WITH_COLON.sub("\0", document.text)  # An idle worker's row must stay one.
+        has_colons = "\0" in text
+        document = Document(text=re.sub(r"(?m)\0\s*?$", "-", text).replace("\0", ""))
+    table = document.table(subject, layout, budget)
+    table.skipped += ["the labels before the colons"] * has_colons
+    has_label = table.header and any(subject.is_label_name(table.name(c)) for c in (0, -1))
+    if has_label and len(table.rows) > 1 and set(table.rows[0]) == {"-"}:
+        table.skipped += in_lines("the dashes", [table.lines.pop(0)])
+        del table.rows[0]
+    labels, columns = data_columns(table, subject, layout)
+    if table.empty_lines and layout.empty_rows is None and not (labels or has_colons):
+        raise InputError(
+            f"line {table.empty_lines[0]} is empty, which may stand for an idle worker; "
+            "give --empty-rows or --no-empty-rows"
+        )
+    if layout.label_column is None and layout.columns is None:
+        _refuse_repeated_labels(table, labels, columns)
+    settle_empty_rows(table, layout.empty_rows)
+    table.rows = cells_in(table, columns)
+    return table
+
+
+def _refuse_a_listing(table: Table, labels: list[int], columns: list[int]) -> None:
+    """A row for each entry, as (row, column, value), must not pass for a row for each worker."""
+    _refuse_repeated_labels(table, labels, columns)
+    if not 2 <= len(columns) <= 4:
+        return
+    is_listing = any(_COLUMN_NUMBERS.fullmatch(table.name(column)) for column in columns)
+    if table.header is None and table.width == 3 and len(table.rows) > 3:
+        rows, parts = (whole_numbers(table.column(column)) or [-1] for column in (0, 1))
+        are_places = all(
+            min(line) in (0, 1) and 1 < max(line) == min(line) + len(set(line)) - 1
+            for line in (rows, parts)
+        )
+        is_listing = (
+            are_places
+            and len(set(zip(rows, parts, strict=True))) == len(rows) > len(set(rows))
+            and (rows == sorted(rows) or parts == sorted(parts))
+        )
+    if is_listing:
+        raise InputError(
+            "this looks like a listing of a sparse matrix (row, column, value), which gcverify "
+            "does not read; save the whole matrix, or if each row is a worker, "
+            "give --label-column none"
+        )
+
+
+def _refuse_repeated_labels(table: Table, labels: list[int], columns: list[int]) -> None:
+    names = list(zip(*map(table.column, labels), strict=True))
+    seen: set[Line] = set()
+    for line, name in zip(table.lines, names, strict=False):
+        if name in seen and (len(columns) <= 2 or whole_numbers(chain(*names)) is not None):
+            raise InputError(
+                f"line {line}: the label {quoted(' '.join(name))} repeats, as in a listing of a "
+                "sparse matrix, which gcverify does not read; save a row for each worker, or if "
+                f"each row is one, give --label-column {table.indent + labels[0] + 1}"
+            )
+        seen.add(name)

@@ -1,0 +1,214 @@
+"""Which columns of a table hold its data, and which of its last rows only sum the others up."""
+
+import math
+import re
+import statistics
+from collections import Counter
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from itertools import chain
+
+from gcverify.core.errors import InputError, quoted
+from gcverify.formats.text.layout import TableLayout
+from gcverify.formats.text.tables import (
+    NUMBER,
+    Line,
+    Subject,
+    Table,
+    are_short_for_workers,
+    family,
+    in_lines,
+    whole_numbers,
+)
+
+_Statistic = Callable[[list[float]], float]
+_SUMMARIES: dict[str, tuple[_Statistic, ...]] = {
+    "total|totals|sum|grand total|subtotal": (math.fsum,),
+    "mean|average|avg": (statistics.fmean,),
+    "median": (statistics.median,),
+    "min|minimum": (min,),
+    "max|maximum": (max,),
+    "std|stdev|stddev": (statistics.pstdev, lambda v: statistics.stdev(v) if v[1:] else 0),
+}
+_SUMMARY = re.compile(rf"({'|'.join(_SUMMARIES)})(?:[ _]?(?:time|[(\[].*[)\]]|[mu]?s|secs?))*:?")
+_COULD_NAME_A_WORKER = ("max", "min")
+_FRACTIONAL_LABELS = ("timestamp", "date", "datetime", "epoch")
+_REMARKS = re.compile(r"(note|comment|remark)s?")
+_WORD_OF_A_TITLE = re.compile(
+    r"(matrix|code|coding|coefficient|order|list|table|schedule|assignment)s?|of|for|and|in|the|by"
+)
+
+
+def data_columns(
+    table: Table, subject: Subject, layout: TableLayout
+) -> tuple[list[int], list[int]]:
+    """The columns of labels and those of data. Drops rows of totals, and notes what it skips."""
+    given = layout.label_column
+    labels = [] if given is None or given is False else [table.find(given)]
+    chosen = None if layout.columns is None else list(map(table.find, layout.columns))
+    if chosen is not None and len(set(chosen + labels)) < len(chosen + labels):
+        raise InputError("a column is chosen twice, or both as labels and as data")
+    drop_totals(table, subject, chosen, labels[0] if labels else 0)
+    if given is not False:
+        others = sorted({*range(table.width)} - {*labels, *(chosen or ())})
+        labels += [
+            column for column in others if _is_named_as_labels(table, column, subject, layout)
+        ]
+        if not labels and others[:1] == [0] and _starts_with_labels(table, subject, layout):
+            labels = [0]
+    rest = sorted({*range(table.width)} - {*labels, *(chosen or ())})
+    table.skipped += [f"the labels in {table.place(column)}" for column in sorted(labels)]
+    if chosen is None:
+        chosen = _without_remarks(table, rest, subject)
+        chosen = _without_total_columns(table, chosen)
+    else:
+        skip_columns(table, rest)
+    if not chosen:
+        raise InputError("no column is left for the data; see --columns and --label-column")
+    return labels, chosen
+
+
+def cells_in(table: Table, columns: list[int]) -> list[list[str]]:
+    if columns == list(range(columns[0], columns[-1] + 1)):
+        is_all = len(columns) == table.width
+        return table.rows if is_all else [row[columns[0] : columns[-1] + 1] for row in table.rows]
+    return [list(map(row.__getitem__, columns)) for row in table.rows]
+
+
+def skip_columns(table: Table, columns: Sequence[int]) -> None:
+    more = [f"{len(columns) - 5:,} more columns"] if columns[5:] else []
+    table.skipped += [*map(table.place, columns[:5]), *more]
+
+
+def settle_empty_rows(table: Table, are_data: bool | None) -> None:
+    """Put the empty rows into the table, or note that they were left out."""
+    if not are_data:
+        table.skipped += in_lines("the empty row", table.empty_lines)
+        return
+    rows = dict(zip(table.lines, table.rows, strict=True))
+    table.lines = sorted([*rows, *table.empty_lines])
+    table.rows = [rows.get(line, [""] * table.width) for line in table.lines]
+
+
+def drop_totals(table: Table, subject: Subject, chosen: list[int] | None, label: int = 0) -> None:
+    """Drop the last rows if they are named as summaries and are that."""
+    count = len(table.rows)
+    while count > 1 and _SUMMARY.fullmatch(table.rows[count - 1][label].lower()):
+        count -= 1
+    names = {row[label] for row in table.rows[:count]}
+    for index in reversed(range(count, len(table.rows))):
+        row, line = table.rows[index], table.lines[index]
+        if row[label] in names:
+            continue
+        columns = [
+            c for c in chosen or range(table.width) if c != label and subject.is_number(row[c])
+        ]
+        lines = ((row[c], [above[c] for above in table.rows[:count]]) for c in columns)
+        is_total = all(_summarises(row[label], *pair) for pair in lines)
+        may_be_worker = row[label].lower() in _COULD_NAME_A_WORKER
+        # Rows of a code often repeat, so a worker may well equal the largest of the others.
+        if is_total and not (may_be_worker and (subject.expressions or subject.is_ragged)):
+            table.skipped += in_lines(f"the row {quoted(row[label])}", [line])
+            del table.rows[index], table.lines[index]
+        elif is_total or not may_be_worker:
+            doubt = "may be a worker or" if is_total else "is named so, but is not"
+            raise InputError(
+                f"line {line}: {quoted(row[label])} {doubt} a summary of the rows above; "
+                "remove it, or rename it if it is data"
+            )
+
+
+def _summarises(name: str, cell: str, cells: Line) -> bool:
+    """Whether `cell` is the statistic `name` of the others, to the digits that it shows."""
+    total, values = _real(cell), [value for value in map(_real, cells) if value is not None]
+    if total is None or not values:
+        return not cell and not values
+    word = _SUMMARY.sub(r"\1", name.lower())
+    exponent = Decimal(cell).as_tuple().exponent if NUMBER.fullmatch(cell) else -9
+    slack = 0.501 * 10.0 ** min(0, int(exponent)) + 1e-3 * abs(total) * ("." in cell)
+    [functions] = (each for names, each in _SUMMARIES.items() if word in names.split("|"))
+    return any(abs(function(values) - total) <= slack for function in functions)
+
+
+def _real(cell: str) -> float | None:
+    top, _, bottom = cell.partition("/")
+    if not (NUMBER.fullmatch(top) and NUMBER.fullmatch(bottom or "1") and float(bottom or 1)):
+        return None
+    value = float(top) / float(bottom or 1)
+    return value if abs(value) < 1e150 else None
+
+
+def _is_named_as_labels(table: Table, column: int, subject: Subject, layout: TableLayout) -> bool:
+    name = table.name(column)
+    if not (table.header and (name or column == 0) and subject.is_label_name(name)):
+        return False
+    cells = table.column(column)
+    numbers = list(filter(subject.is_number, cells))
+    if not numbers or are_short_for_workers(cells):
+        return bool(name) or all(cells)
+    is_sentence = table.is_spaced and any(
+        _WORD_OF_A_TITLE.fullmatch(n.lower()) for n in table.header
+    )
+    if is_sentence and not layout.header:
+        raise InputError(
+            f"{quoted(' '.join(table.header))} may be a title or a header; "
+            "give --header or --no-header"
+        )
+    return name in _FRACTIONAL_LABELS or whole_numbers(numbers) is not None
+
+
+def _starts_with_labels(table: Table, subject: Subject, layout: TableLayout) -> bool:
+    """Whether the first column, which no name marks as labels, is labels all the same."""
+    cells, name = table.column(0), family(table.name(0))
+    if len(cells) < 2 - bool(table.header) or table.width < 2:
+        return False
+    if are_short_for_workers(cells) or not any(
+        subject.is_number(c) or subject.is_gap(c) or re.search(r"[*^(]", c) for c in cells
+    ):
+        return True
+    if layout.columns is not None or ("0" in name and name == family(table.name(1))):
+        return False
+    verdict = whole_numbers(cells) is not None and subject.are_labels(
+        cells, lambda: chain.from_iterable(row[1:] for row in table.rows)
+    )
+    if verdict is None:
+        raise InputError(
+            f"the first column counts up ({', '.join(cells[:3])}, ...), so it may be labels or "
+            f"entries; give --label-column {table.indent + 1} or --label-column none"
+        )
+    return verdict
+
+
+def _without_remarks(table: Table, columns: list[int], subject: Subject) -> list[int]:
+    """A column with only words is remarks, unless it is named like a column of numbers."""
+    families = Counter(family(table.name(column)) for column in columns)
+
+    def is_remarks(column: int) -> bool:
+        name, cells = table.name(column), (row[column] for row in table.rows if row[column])
+        if not name or families[family(name)] > 1:
+            return False
+        if any(subject.is_number(cell) or subject.is_gap(cell) for cell in cells):
+            return False
+        return bool(_REMARKS.fullmatch(name) or (table.rows[1:] and any(table.column(column))))
+
+    remarks = list(filter(is_remarks, columns))
+    table.skipped += [f"the text in {table.place(column)}" for column in remarks]
+    return sorted({*columns} - {*remarks})
+
+
+def _without_total_columns(table: Table, columns: list[int]) -> list[int]:
+    named = [column for column in columns if _SUMMARY.fullmatch(table.name(column))]
+    others, totals = sorted({*columns} - {*named}), []
+    for column in named:
+        name = table.name(column)
+        if len(others) > 1 and all(
+            _summarises(name, row[column], [row[c] for c in others]) for row in table.rows
+        ):
+            totals.append(column)
+        elif others and name not in _COULD_NAME_A_WORKER:
+            raise InputError(
+                f"{table.place(column)} is named as a summary, but is not that of the other "
+                "columns; choose the columns of data with --columns"
+            )
+    table.skipped += [f"the summary in {table.place(column)}" for column in totals]
+    return sorted({*columns} - {*totals})

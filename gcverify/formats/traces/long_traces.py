@@ -1,0 +1,213 @@
+"""Traces with a row for each round, worker and time."""
+
+import math
+import re
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
+from gcverify.delay.distributions import Floats
+from gcverify.delay.trace import Trace
+from gcverify.formats.text.columns import drop_totals, settle_empty_rows, skip_columns
+from gcverify.formats.text.layout import Column, TableLayout
+from gcverify.formats.text.tables import MAX_CELLS, NUMBER, Table, whole_numbers
+from gcverify.formats.traces.times import (
+    INDEX,
+    NOT_A_TIME,
+    ROUND,
+    TASK,
+    TRACE,
+    WORKER,
+    parse_times,
+    rises_like_a_clock,
+    worker_names,
+)
+
+_TIME = re.compile(r"(?<![a-z])(sec(ond)?s?|ms|us)(?![a-z])|time|duration|latency|elapsed|delay")
+_MOMENT = re.compile(r"(?<![a-z])(start|beg[iu]n|end|finish|stop|date|clock)|stamp")
+
+
+def is_long(table: Table) -> bool:
+    """Whether a column is named as one of workers, or three unnamed ones can only be that."""
+    if table.header is None:
+        return table.width == 3 and starts_like_a_long_trace(table)
+    named = (column for column in range(table.width) if WORKER.fullmatch(table.name(column)))
+    return any(
+        whole_numbers(filter(NUMBER.fullmatch, {*table.column(c)})) is not None for c in named
+    )
+
+
+def starts_like_a_long_trace(table: Table) -> bool:
+    """Whether the first two columns are repeating labels that tell the rows apart."""
+    rows = len(table.rows)
+    if table.width < 3 or rows < 4:
+        return False
+    columns = []
+    for cells in map(table.column, (0, 1)):
+        distinct = set(cells)
+        if not 1 < len(distinct) < rows or any(map(TRACE.is_gap, distinct)):
+            return False
+        if whole_numbers(filter(NUMBER.fullmatch, distinct)) is None:
+            return False
+        columns.append(_places(cells)[0].tolist())
+    pairs, (first, second) = len({*zip(*columns, strict=True)}), (max(c) + 1 for c in columns)
+    if pairs == rows >= 0.7 * first * second:
+        return True
+    # A log that was restarted falls back now and then.
+    is_sorted = any(sum(a > b for a, b in pairwise(c)) <= max(c) // 10 for c in columns)
+    return is_sorted and 2 * pairs >= rows >= max(8, 2 * first, 2 * second)
+
+
+def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
+    if layout.columns is not None or layout.label_column is not None:
+        raise InputError("a long trace takes --worker-column and its kin, not --columns or labels")
+    of_round, of_worker, of_task, of_time = _columns(table, layout)
+    drop_totals(table, TRACE, of_time)
+    settle_empty_rows(table, False)
+    used = {*of_round, of_worker, *of_task, *of_time}
+    skip_columns(table, sorted({*range(table.width)} - used))
+    for column in (*of_round, of_worker, *of_task):
+        if "" in (cells := table.column(column)):
+            line = table.lines[cells.index("")]
+            raise InputError(f"line {line}, {table.place(column)}: the label is missing")
+    workers, labels = _places(table.column(of_worker), with_gaps=True)
+    rounds = _rounds(table, of_round, workers)
+    places = (rounds, workers, *(_turns(rounds * len(labels) + workers) for _ in of_task))
+    shape = tuple(int(axis.max()) + 1 for axis in places)
+    if math.prod(shape) > MAX_CELLS:
+        raise InputError(f"the trace has more than {MAX_CELLS:,} rounds times workers")
+    tasks = (_places(table.column(column))[0] for column in of_task)
+    keys = rounds * len(labels) + workers + sum(tasks) * (shape[0] * len(labels))
+    for row in np.flatnonzero(_turns(keys))[:1]:
+        cells = table.rows[row]
+        raise InputError(
+            f"line {table.lines[row]}: worker {quoted(cells[of_worker])} has a second time "
+            f"in round {quoted(' '.join(cells[c] for c in of_round))}; "
+            "see --round-column and --task-column"
+        )
+    times = np.full(shape, math.inf)
+    times[places] = _durations(table, of_time, budget)
+    if layout.time_column is None and times.ndim == 2 and rises_like_a_clock(times).all():
+        raise InputError(
+            f"{table.place(of_time[0])} rises in every round, like a clock; if it does hold "
+            "the times, give it as --time-column, with any --start-column"
+        )
+    roles = {"rounds": of_round, "workers": [of_worker], "tasks": of_task}
+    said = [f"{role} in {' and '.join(map(table.place, at))}" for role, at in roles.items() if at]
+    table.assumed.insert(
+        0, ", ".join([*said, f"times in {' less '.join(map(table.place, of_time))}"])
+    )
+    return Trace(times, names=worker_names(labels, table.name(of_worker)))
+
+
+def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[int], list[int]]:
+    """Those of the round, the worker, any task, and the time followed by any start."""
+    options = (layout.round_column, layout.worker_column, layout.task_column, layout.time_column)
+    taken = {table.find(each) for each in (*options, layout.start_column) if each is not None}
+    if len(taken) < sum(each is not None for each in (*options, layout.start_column)):
+        raise InputError("one column is given for two purposes")
+
+    def take(given: Column | None, pattern: re.Pattern[str] | None, usual: int = -1) -> list[int]:
+        if given is not None:
+            return [table.find(given)]
+        free = sorted({*range(table.width)} - taken)
+        found = [c for c in free if pattern and table.name(c) and pattern.fullmatch(table.name(c))]
+        found = [usual] if not table.header and table.width == 3 and usual in free else found
+        taken.update(found)
+        return found
+
+    of_worker = take(layout.worker_column, WORKER, 1)
+    of_round = take(layout.round_column, ROUND, 0)
+    of_task = take(layout.task_column, TASK)[:1]
+    of_index = take(None, INDEX)
+    if not of_worker:
+        raise InputError("a long trace needs a column of workers; give --worker-column")
+    # Of both host and rank, say, the one that tells more workers apart.
+    worker = max(of_worker, key=lambda column: len(set(table.column(column))))
+    if not of_round and len(set(table.column(worker))) == len(table.rows) > 1:
+        raise InputError(
+            f"{table.place(worker)} is named as the workers of a long trace are, but none "
+            "repeats; give `fit --transpose` if each row is a worker, or else --columns"
+        )
+    of_round = of_round or [c for c in of_index if len(set(table.column(c))) < len(table.rows)]
+    of_time = take(layout.time_column, None)
+    if not of_time:
+        free = sorted(
+            {*range(table.width)} - taken - ({0} if table.header and not table.name(0) else set())
+        )
+        free = [c for c in free if any(NUMBER.fullmatch(row[c]) for row in table.rows)] or free
+        free = [c for c in free if len(free) == 1 or _TIME.search(table.name(c))]
+        of_time = [
+            c
+            for c in free
+            if not (_MOMENT.search(table.name(c)) or NOT_A_TIME.search(table.name(c)))
+        ]
+    if len(of_time) != 1:
+        raise InputError(
+            "a long trace needs one column of times; give it as --time-column, and if it holds "
+            "the moments at which work ended, give --start-column too"
+        )
+    return of_round, worker, of_task, of_time + take(layout.start_column, None)
+
+
+def _rounds(table: Table, columns: list[int], workers: np.ndarray) -> np.ndarray:
+    """Several columns, such as epoch and step, name a round together."""
+    if not columns:
+        if len(set(Counter(workers.tolist()).values())) > 1:
+            raise InputError(
+                "the workers have different numbers of times, so the rounds cannot be told; "
+                "give --round-column"
+            )
+        table.assumed.append("each worker's times are its rounds in order")
+        return _turns(workers)
+    places = np.zeros(len(workers), int)
+    for column in columns:
+        places = places * len(workers) + _places(table.column(column))[0]
+        places = np.unique(places, return_inverse=True)[1]
+    return places
+
+
+def _turns(keys: np.ndarray) -> np.ndarray:
+    """For each key, how often it has come before."""
+    order = np.argsort(keys, kind="stable")
+    turns = np.empty_like(order)
+    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return turns
+
+
+def _durations(table: Table, columns: list[int], budget: Budget) -> Floats:
+    times = parse_times(table, [[row[c] for c in columns] for row in table.rows], columns, budget)
+    if len(columns) == 1:
+        return times[:, 0]
+    end, start = times.T
+    for row in np.flatnonzero(start > end)[:1]:
+        raise InputError(f"line {table.lines[row]}: the start is missing, or is after the end")
+    return np.asarray(np.subtract(end, start, out=end.copy(), where=end < math.inf))
+
+
+def _places(cells: list[str], *, with_gaps: bool = False) -> tuple[np.ndarray, list[str]]:
+    """Each cell's place among the labels, and the labels in natural order."""
+    distinct = set(cells)
+    plain = {c: str(n[0]) if (n := whole_numbers([c])) and "." in c else c for c in distinct}
+    labels = _with_silent_workers({*plain.values()}) if with_gaps else {*plain.values()}
+    place = {label: at for at, label in enumerate(sorted(labels, key=_natural_order))}
+    place_of_cell = {cell: place[label] for cell, label in plain.items()}
+    return np.fromiter(map(place_of_cell.__getitem__, cells), int, len(cells)), list(place)
+
+
+def _with_silent_workers(labels: set[str]) -> set[str]:
+    """A few gaps in a numbering from 0 or 1 are workers that never replied."""
+    first = int("0" not in labels)
+    numbering = [str(number) for number in range(first, first + len(labels) * 4 // 3)]
+    if not labels <= set(numbering):
+        return labels
+    return set(numbering[: max(map(int, labels)) - first + 1])
+
+
+def _natural_order(label: str) -> list[tuple[float, str]]:
+    """node2 before node10."""
+    pieces = [label] if NUMBER.fullmatch(label) else re.findall(r"[0-9]+|[^0-9]+", label)
+    return [(float(piece) if NUMBER.fullmatch(piece) else math.inf, piece) for piece in pieces]

@@ -1,0 +1,121 @@
+"""What wide and long traces share: the names of their columns, and cells as times."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain, islice, pairwise
+
+import numpy as np
+
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
+from gcverify.delay.distributions import Floats
+from gcverify.delay.trace import MAX_TRACE_TIME
+from gcverify.formats.text.tables import NUMBER, Line, Subject, Table, counts_up, whole_numbers
+
+NO_REPLY = dict.fromkeys(
+    ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"), math.inf
+)
+_FAILURE = re.compile(r"time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
+_NUMBERED = r"([ _]?(id|idx|no|num|number|index|#))?"
+ROUND = re.compile(r"(global[ _]?)?(round|iter(ation)?|itr|step|batch|epoch|trial|run)" + _NUMBERED)
+INDEX = re.compile(r"(index|idx|id|row|unnamed: 0|)" + _NUMBERED)
+TASK = re.compile(r"(task|place|position)" + _NUMBERED)
+WORKER = re.compile(
+    r"((global|local)[ _]?)?(?P<noun>worker|node|host|rank|machine|server|gpu|device|client"
+    r"|proc(ess)?)([ _]?name)?" + _NUMBERED
+)
+NOT_A_TIME = re.compile(
+    r"(?<![a-z])(loss|acc(uracy)?|lr|rate|norm|perplexity|ppl|throughput|tokens|samples|bytes|size"
+    r"|mem(ory)?|count|reward|score|temp(erature)?|util(i[sz]ation)?|seed)(?![a-z])"
+)
+_CELLS_BETWEEN_POLLS = 200_000
+_CELLS_LOOKED_AT = 10_000
+
+
+def _is_label_name(name: str) -> bool:
+    is_stamp = name in ("timestamp", "date", "datetime")
+    return is_stamp or any(pattern.fullmatch(name) for pattern in (ROUND, INDEX, WORKER))
+
+
+def mostly_have_decimals(cells: Iterable[str]) -> bool:
+    numbers = [float(cell) for cell in islice(cells, _CELLS_LOOKED_AT) if NUMBER.fullmatch(cell)]
+    return 2 * sum(map(float.is_integer, numbers)) < len(numbers)
+
+
+def _are_labels(cells: Line, others: Callable[[], Iterable[str]]) -> bool | None:
+    numbers = whole_numbers(cells) or []
+    if len(numbers) < 2 or any(a >= b for a, b in pairwise(numbers)):
+        return False
+    if counts_up(cells, [0]) and "0" not in others():
+        return True
+    if mostly_have_decimals(others()):
+        return len(cells) >= 5 or (None if len(cells) == 4 or counts_up(cells[:3]) else False)
+    is_run = len(cells) >= 5 and numbers[-1] - numbers[0] == len(cells) - 1
+    return None if is_run and (len(cells) >= 8 or set(cells).isdisjoint(others())) else False
+
+
+TRACE = Subject(
+    is_gap=lambda cell: cell.lower() in NO_REPLY or _FAILURE.fullmatch(cell.lower()),
+    is_label_name=_is_label_name,
+    are_labels=_are_labels,
+)
+
+
+def parse_times(
+    table: Table, rows: list[list[str]], columns: Sequence[int], budget: Budget
+) -> Floats:
+    """`rows` has the cells of these columns of the table. A reply that never came is infinite."""
+    times = np.empty((len(rows), len(columns)))
+    step = max(1, _CELLS_BETWEEN_POLLS // len(columns))
+    for start in range(0, len(rows), step):
+        budget.poll(start / len(rows))
+        chunk = slice(start, start + step)
+        quick = _quick_times(list(chain.from_iterable(rows[chunk])))
+        if quick is not None:
+            times[chunk] = quick.reshape(-1, len(columns))
+            continue
+        times[chunk] = [
+            [_time(cell, table, line, column) for cell, column in zip(row, columns, strict=True)]
+            for line, row in zip(table.lines[chunk], rows[chunk], strict=True)
+        ]
+    return times
+
+
+def _quick_times(cells: list[str]) -> Floats | None:
+    """The same as `_time` gives, or None if some cell needs a closer look."""
+    text = "".join(cells)
+    if text.isascii() and "_" not in text:  # `float` takes more than a table should.
+        for values in (cells, map(NO_REPLY.get, map(str.lower, cells), cells)):
+            with suppress(ValueError):
+                times = np.fromiter(map(float, values), float, len(cells))
+                odd = np.flatnonzero(~((times >= 0) & (times <= MAX_TRACE_TIME)))
+                times[odd] = math.inf
+                return times if all(cells[at].lower() in NO_REPLY for at in odd.tolist()) else None
+    return None
+
+
+def _time(cell: str, table: Table, line: int, column: int) -> float:
+    if NUMBER.fullmatch(cell):
+        if 0 <= (time := float(cell)) <= MAX_TRACE_TIME:
+            return time
+        fault = "is negative" if time < 0 else "is too large"
+    elif cell.lower() in NO_REPLY:
+        return math.inf
+    else:
+        fault = "is not a number"
+    place = f"line {line}, column {table.indent + column + 1}"
+    raise InputError(f"{place}: the time {quoted(cell)} {fault}")
+
+
+def worker_names(labels: Sequence[str], heading: str = "") -> list[str] | None:
+    """A bare number gets the noun of its column, as in "rank 3". None unless all differ."""
+    noun = match["noun"] if (match := WORKER.fullmatch(heading)) else "worker"
+    names = [f"{noun} {label}" if NUMBER.fullmatch(label) else label for label in labels]
+    return names if all(names) and len(set(names)) == len(names) else None
+
+
+def rises_like_a_clock(times: Floats) -> np.ndarray:
+    """For each column, whether it rises in every one of a dozen rounds or more."""
+    return np.asarray((times[1:] > times[:-1]).all(axis=0) & (len(times) >= 12))
