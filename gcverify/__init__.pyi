@@ -73,6 +73,7 @@ from .core.errors import (
     Undecided as Undecided,
 )
 from .core.reading import Reading as Reading
+from .delay.comparison import DelayComparison as DelayComparison, compare_delays as compare_delays
 from .delay.evaluation import evaluate_delay as evaluate_delay
 from .delay.fitting import (
     Fit as Fit,
@@ -117,6 +118,7 @@ from .orders.order import (
 )
 from .planning.planner import plan_iteration as plan_iteration
 from .planning.result import Plan as Plan, PlanOption as PlanOption
+from .render.assignments import write_assignment as write_assignment
 from .render.plots.delays import plot_delays as plot_delays, plot_sweeps as plot_sweeps
 from .render.plots.fits import plot_fit as plot_fit
 from .render.plots.networks import (

@@ -5,9 +5,13 @@ from typing import Any
 import click
 
 from gcverify.cli import inputs
-from gcverify.cli.collective_options import bytes_option, chosen_network, network_options
+from gcverify.cli.collective_options import chosen_network, network_options, parse_size
 from gcverify.cli.command import Run, command
-from gcverify.cli.options import SEARCH_TIME, model_option, plot_option, search_options
+from gcverify.cli.files import OUTPUT, TABLE
+from gcverify.cli.options import SEARCH_TIME, kind_option, model_option, plot_option, search_options
+from gcverify.cli.timing_options import timing_options
+from gcverify.core.errors import InputError
+from gcverify.formats.files import display_name
 from gcverify.render.description import Description, describe
 
 
@@ -22,7 +26,22 @@ from gcverify.render.description import Description, describe
     "-k", "--target", type=int, metavar="K", help="The parts that end a round. The default is all."
 )
 @model_option
-@bytes_option
+@timing_options
+@click.option(
+    "--own",
+    type=TABLE,
+    multiple=True,
+    metavar="FILE",
+    help="Your own code or task order, to be ranked with the rest. It may be repeated.",
+)
+@kind_option
+@click.option(
+    "--bytes",
+    "size",
+    metavar="B",
+    help="The gradient's size, such as 1e8 or 64MiB. Without it and the network, options are "
+    "ranked by their wait.",
+)
 @network_options
 @click.option(
     "--packing/--no-packing",
@@ -36,6 +55,9 @@ from gcverify.render.description import Description, describe
     metavar="SHARE",
     help="The share of a trace, from its end, that scores the options. The default is 0.25.",
 )
+@click.option(
+    "--assignment", type=OUTPUT, metavar="OUT.csv", help="Write who computes what under the winner."
+)
 @plot_option
 @search_options
 def plan(
@@ -43,11 +65,15 @@ def plan(
     workers: int,
     load: int,
     model: str,
-    size: float,
+    send: str | None,
+    own: tuple[str, ...],
+    kind: str | None,
+    size: str | None,
     alpha: float | None,
     beta: float | None,
     gamma: float | None,
     network_file: str | None,
+    assignment: str | None,
     plot: str | None,
     output: str | None,
     **options: Any,
@@ -61,12 +87,29 @@ def plan(
     from gcverify.formats.codes.order_file import write_order
     from gcverify.orders.order import TaskOrder
     from gcverify.planning.planner import plan_iteration
+    from gcverify.render.assignments import write_assignment
     from gcverify.render.plots.plans import plot_plan
 
-    network = chosen_network(alpha, beta, gamma, network_file)
-    times = inputs.model(run, model)
-    result = run.call(plan_iteration, workers, load, times, size, network, **options)
+    network = None
+    if size is not None:
+        network = chosen_network(alpha, beta, gamma, network_file)
+    elif {alpha, beta, gamma, network_file, plot} != {None}:
+        raise InputError("the network and --plot need --bytes, the size of the gradient")
+    result = run.call(
+        plan_iteration,
+        workers,
+        load,
+        inputs.model(run, model),
+        None if size is None else parse_size(size),
+        network,
+        send=None if send is None else inputs.model(run, send),
+        own={
+            display_name(file): inputs.scheme(run, file, kind=kind, transpose=False) for file in own
+        },
+        **options,
+    )
     scheme = result.best.scheme
     run.write(write_order if isinstance(scheme, TaskOrder) else write_code, scheme, output)
+    run.write(write_assignment, result, assignment)
     run.plot(plot_plan, result, plot)
     return describe(result)

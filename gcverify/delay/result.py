@@ -8,6 +8,7 @@ from gcverify.core.notebook import Displayed
 
 Method = Literal["exact", "closed-form", "quadrature", "monte-carlo", "replay"]
 Rule = Literal["earliest", "worst-case"]
+UNTRUSTED = "the interval cannot be trusted"
 
 
 @dataclass(frozen=True, kw_only=True)

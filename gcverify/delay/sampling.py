@@ -14,10 +14,11 @@ from gcverify.core.errors import Undecided
 from gcverify.core.threads import core_count, run_in_slices
 from gcverify.delay.arrivals import Arrivals
 from gcverify.delay.distributions import Floats
-from gcverify.delay.result import Delay, Method, warned
+from gcverify.delay.result import UNTRUSTED, Delay, Method, warned
 from gcverify.delay.rounds import Rounds, TailIndex
 
 FEWEST_TRIALS = 100
+_MAX_WORKERS_NAMED = 8
 _TRIALS_KEPT = 1 << 20
 _ROUNDS_OF_A_MIXED_REPLAY = 20_000
 _TIMES_PER_CHUNK = 1 << 17
@@ -147,10 +148,14 @@ def replay(rounds: Rounds, arrivals: Arrivals, seed: int, budget: Budget) -> Del
         return _for_further_rounds(_with_tail_verdict(sample, rounds, arrivals, 1), trace.rounds)
     warnings = []
     if endless:
-        warnings.append(f"{endless:,} of {trace.rounds:,} rounds never end, for want of replies")
+        warning = f"{endless:,} of {trace.rounds:,} rounds never end, for want of replies"
+        silent = np.flatnonzero(np.isinf(trace.times[is_endless]).any(axis=0))
+        if trace.names and 0 < len(silent) <= _MAX_WORKERS_NAMED:
+            warning += " from " + ", ".join(trace.names[worker] for worker in silent)
+        warnings.append(warning)
     elif sample.is_led_by_one_round:
-        warnings.append("one round dominates the variance, so the interval cannot be trusted")
-    return replace(sample.result("replay"), warnings=tuple(warnings))
+        warnings.append(f"one round dominates the variance, so {UNTRUSTED}")
+    return replace(sample.result("monte-carlo" if is_mixed else "replay"), warnings=tuple(warnings))
 
 
 def _for_further_rounds(result: Delay, rounds: int) -> Delay:
@@ -243,7 +248,7 @@ def _with_tail_verdict(
         cause = "lets one trial dominate the variance"
     else:
         return result
-    return replace(result, warnings=(f"a heavy tail {cause}, so the interval cannot be trusted",))
+    return replace(result, warnings=(f"a heavy tail {cause}, so {UNTRUSTED}",))
 
 
 def _heaviest_tails_that_stall(rounds: Rounds, indices: list[TailIndex]) -> TailIndex:

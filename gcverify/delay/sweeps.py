@@ -1,16 +1,17 @@
 """The mean delay as the copies of a seed, or the load of an order, grow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from gcverify.codes.code import GradientCode
 from gcverify.codes.constructions import reed_solomon_code
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
 from gcverify.delay.evaluation import Question, evaluate, valid_settings
-from gcverify.delay.methods import MethodChoice
+from gcverify.delay.methods import MethodChoice, Settings
 from gcverify.delay.model import Model
 from gcverify.delay.result import Delay, Rule
-from gcverify.delay.timing import resolve_timing
+from gcverify.delay.timing import Timing, resolve_timing
 from gcverify.orders.order import TaskOrder, with_target
 
 MAX_POINTS = 1_000
@@ -62,26 +63,34 @@ def sweep_delay(
     """
     timing, budget = resolve_timing(model, independent_tasks, send), Budget(time_limit, progress)
     settings = valid_settings(method, trials, seed, budget)
-    cases: Iterable[tuple[int, GradientCode | TaskOrder, int]]
-    if isinstance(scheme, TaskOrder):
-        if reed_solomon:
-            raise InputError("Reed-Solomon codes are a baseline for seeds, not for task orders")
-        order, target = with_target(scheme, target), None
-        require_integer("the load of a sweep", order.load, 1, MAX_POINTS)
-        cases = ((load, cut, copies) for load, cut in _cuts(order))
-    else:
-        counts = range(1, require_integer("the copies of a sweep", copies, 1, MAX_POINTS) + 1)
-        if timing.trace or not all(source.is_shared for source in timing.distributions):
-            raise InputError("a sweep over copies needs one distribution for any number of workers")
-        cases = ((c, _halbawi(scheme, c), 1) if reed_solomon else (c, scheme, c) for c in counts)
-    points: dict[int, Delay] = {}
+    question, points = Question(copies, rule, target, per_part), dict[int, Delay]()
     with budget.until_stopped():
-        for position, case, case_copies in cases:
-            question = Question(case_copies, rule, target, per_part)
-            points[position] = evaluate(case, timing, question, settings)
+        points.update(sweep_points(scheme, timing, question, reed_solomon, settings))
     if budget.reason is not None and not budget.is_interrupted:
         raise Undecided(budget.reason)
     return budget.finish(points)
+
+
+def sweep_points(
+    scheme: GradientCode | TaskOrder,
+    timing: Timing,
+    question: Question,
+    reed_solomon: bool,
+    settings: Settings,
+) -> Iterator[tuple[int, Delay]]:
+    if isinstance(scheme, TaskOrder):
+        if reed_solomon:
+            raise InputError("Reed-Solomon codes are a baseline for seeds, not for task orders")
+        require_integer("the load of a sweep", scheme.load, 1, MAX_POINTS)
+        for load, cut in _cuts(with_target(scheme, question.target)):
+            yield load, evaluate(cut, timing, question, settings)
+        return
+    most = require_integer("the copies of a sweep", question.copies, 1, MAX_POINTS)
+    if timing.trace or not all(source.is_shared for source in timing.distributions):
+        raise InputError("a sweep over copies needs one distribution for any number of workers")
+    for count in range(1, most + 1):
+        code, copies = (_halbawi(scheme, count), 1) if reed_solomon else (scheme, count)
+        yield count, evaluate(code, timing, replace(question, copies=copies), settings)
 
 
 def _cuts(order: TaskOrder) -> Iterable[tuple[int, TaskOrder]]:

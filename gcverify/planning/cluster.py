@@ -1,56 +1,57 @@
 """The workers' times, split into what may guide a choice and what scores it."""
 
-from numbers import Real
-
 import numpy as np
 
-from gcverify.core.errors import InputError, quoted
-from gcverify.delay.model import Independent, Trace
+from gcverify.delay.arrivals import Arrivals
+from gcverify.delay.distributions import Floats
+from gcverify.delay.timing import Timing
+from gcverify.delay.trace import Trace
 from gcverify.delay.workers import Workers
+from gcverify.search.holdout import split_rounds
 from gcverify.search.orders.times import Times, times_at_hazards
 
-_DEFAULT_HOLDOUT = 0.25
 _FEWEST_ROUNDS_TO_SPLIT = 40
 _CHANCES = (np.arange(2000) + 0.5) / 2000
+_LATEST = 1e290
 
 
 class Cluster:
     """Choices are made on `guiding` and `times`. Every figure that is reported is of `scoring`."""
 
-    def __init__(
-        self, model: Independent | Trace, workers: int, load: int, holdout: float | None
-    ) -> None:
-        self.workers = workers
-        self.guiding = self.scoring = model
-        self.unscored: Trace | None = None
-        if isinstance(model, Trace):
-            if held_out := _held_out_rounds(model.rounds, holdout):
-                self.guiding = self.unscored = Trace(model.times[:-held_out])
-                self.scoring = Trace(model.times[-held_out:])
-        elif holdout is not None:
-            raise InputError("rounds can be held out only from a trace")
-        if isinstance(self.guiding, Trace):
-            self.times = Times(self.guiding, load)
-            seconds = self.times.recorded.mean(axis=1)
+    def __init__(self, timing: Timing, workers: int, load: int, holdout: float | None) -> None:
+        self.workers, self._load = workers, load
+        self.guiding = self.scoring = timing
+        is_long = timing.trace is not None and timing.trace.rounds >= _FEWEST_ROUNDS_TO_SPLIT
+        early, late = split_rounds(timing.trace or timing.tasks, holdout, by_default=is_long)
+        if isinstance(early, Trace) and early is not late:
+            self.guiding = timing.of_rounds(slice(early.rounds))
+            self.scoring = timing.of_rounds(slice(early.rounds, None))
+        tasks = self.guiding.tasks
+        if isinstance(tasks, Trace):
+            self.times = Times(tasks, load)
+            table = tasks.times[:, :, None] if tasks.task_times is None else tasks.task_times
+            seconds = self._finite(table[:, :, :load]).mean(axis=(0, 2))
         else:
-            source = Workers(self.guiding.of_workers(workers))
+            source = Workers(tasks.of_workers(workers))
             self.times = Times(source, load)
             # A mean of quantiles is close to the true mean, and finite where that is not.
             seconds = times_at_hazards(source, -np.log(_CHANCES)).mean(axis=1)[source.kinds]
-        self.speeds = 1 / np.clip(seconds, 1e-100, 1e100)
-        self.is_uniform = len(set(self.times.kinds)) == 1
+        self.speeds: Floats = 1 / np.clip(seconds, 1e-100, 1e100)
+        self.kinds = Arrivals(self.guiding, [1] * workers, [load] * workers).kinds
+        """Equal for workers that are interchangeable."""
 
     @property
     def is_scored_where_fitted(self) -> bool:
-        return isinstance(self.scoring, Trace) and self.scoring is self.guiding
+        return self.scoring.trace is not None and self.scoring is self.guiding
 
+    def draw_replies(self, parts: int, generator: np.random.Generator, rounds: int) -> Floats:
+        """Guiding times, all finite, of replies that sum so many parts. A row is a worker."""
+        arrivals = Arrivals(self.guiding, [1] * self.workers, [parts] * self.workers)
+        return self._finite(arrivals.compact_sample(generator, rounds))
 
-def _held_out_rounds(rounds: int, holdout: float | None) -> int:
-    if holdout is None:
-        holdout = _DEFAULT_HOLDOUT if rounds >= _FEWEST_ROUNDS_TO_SPLIT else 0.0
-    if not (isinstance(holdout, Real) and 0 <= holdout < 1):
-        raise InputError(f"the holdout must be at least 0 and below 1, not {quoted(holdout)}")
-    held_out = max(round(holdout * rounds), int(holdout > 0))
-    if held_out == rounds:
-        raise InputError(f"a holdout of {holdout:g} leaves no round of the trace to choose on")
-    return int(held_out)
+    def _finite(self, times: Floats) -> Floats:
+        """A missing reply comes so late that to wait for one loses to never doing so."""
+        if self.guiding.trace is None:
+            return np.minimum(times, _LATEST)
+        slowest = float(times[np.isfinite(times)].max(initial=0)) or 1.0
+        return np.minimum(times, 2 * self._load * self.guiding.trace.rounds * slowest)

@@ -1,19 +1,23 @@
 """`plan_iteration`: checks the question, and gathers the answer wherever work stops."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
+from gcverify.codes.code import GradientCode
 from gcverify.collectives.network import Network, require_amount
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, Interrupted, Undecided, quoted, require_integer
-from gcverify.delay.model import Model, Trace, require_workers, resolve_model
+from gcverify.core.errors import InputError, quoted, require_integer
+from gcverify.delay.model import Model
+from gcverify.delay.timing import resolve_timing
+from gcverify.orders.order import TaskOrder
 from gcverify.planning.assumptions import assumptions
 from gcverify.planning.cluster import Cluster
 from gcverify.planning.communication import Communication, sizes_around
-from gcverify.planning.contest import Contest
+from gcverify.planning.iterations import IterationTimer
+from gcverify.planning.ranking import Ranking, Request
 from gcverify.planning.result import Plan
-from gcverify.planning.timing import Timer
 
 MAX_WORKERS = 256
 DEFAULT_SECONDS = 50.0  # With starting and writing, a command then takes under a minute.
@@ -25,10 +29,13 @@ def plan_iteration(
     workers: int,
     load: int,
     model: Model,
-    size: float,
-    network: Network,
+    size: float | None = None,
+    network: Network | None = None,
     *,
     target: int | None = None,
+    independent_tasks: bool = False,
+    send: Model | None = None,
+    own: Mapping[str, GradientCode | TaskOrder] | None = None,
     packing: bool = True,
     holdout: float | None = None,
     seed: int = 0,
@@ -38,56 +45,82 @@ def plan_iteration(
 ) -> Plan:
     """Rank the ways to run an iteration, with and without redundancy, by their mean time.
 
-    The data is in as many parts as there are `workers`, and each can hold `load` of them. `model`
-    gives the seconds for one part, in any form that `evaluate_delay` takes. The gradient has `size`
-    bytes. `target` parts are enough for a round, all by default. Without `packing`, a complex code
-    sends twice the bytes. `holdout` is the share of a trace, from its end, that scores the options.
+    Args:
+        workers: The number of workers. The data is in as many equal parts.
+        load: The most parts that a worker can hold.
+        model: The seconds for one part, in any form that `evaluate_delay` takes.
+        size: The gradient's bytes. Without it and `network`, options are ranked by their wait.
+        network: What messages cost.
+        target: The parts that are enough for a round; all by default.
+        independent_tasks: Each part draws its own time, as for `evaluate_delay`.
+        send: A model of the time for which each result travels, as for `evaluate_delay`.
+        own: Your own codes and orders by name, to be ranked with the rest. One with another number
+            of parts is taken to cut the same data into that many.
+        packing: Whether a complex code packs two real coordinates into one number. If not, it
+            sends twice the bytes.
+        holdout: The share of a trace, from its end, that scores the options.
+        seed: Fixes the searches and the samples.
+        time_limit: Seconds, after which the plan has the options reached and a `reason`. The
+            default is 50, or none if `work` is given.
+        work: Scales the searches and the samples.
+        progress: Called with a `Progress` now and then.
 
-    `work` scales the searches and the samples. After `time_limit` seconds (50 unless `work` is
-    given) the plan has the options reached and a `reason`. On Ctrl-C, `Interrupted` carries it.
+    Returns:
+        The options, fastest first. On Ctrl-C, `Interrupted` carries those that were reached.
 
-    >>> plan_iteration(4, 1, "exp(1)", 1e6, Network(0, 0)).best.wait.exact
+    >>> plan_iteration(4, 1, "exp(1)").best.wait.exact
     Fraction(25, 12)
     """
-    if time_limit is None:
-        time_limit = DEFAULT_SECONDS if work is None else math.inf
-    budget = Budget(time_limit, progress)
+    default_seconds = DEFAULT_SECONDS if work is None else math.inf
+    # As a portion, even the default limit binds the calls that share it.
+    budget = Budget(time_limit, progress, default_seconds=default_seconds).portion()
     n = require_integer("the number of workers", workers, 1, MAX_WORKERS)
     load = require_integer(f"the load, with {n} parts,", load, 1, n)
     k = n if target is None else require_integer(f"the target, with {n} parts,", target, 1, n)
-    seed = require_integer("the seed", seed, 0, 2**64 - 1)
-    size = require_amount("the size in bytes", size)
-    if not isinstance(network, Network):
+    if (size is None) != (network is None):
+        raise InputError("give both the gradient's size and the network, or neither")
+    if not isinstance(network, Network | None):
         raise InputError(f"a Network is needed, not {quoted(network)}")
+    if not isinstance(own, Mapping | None):
+        raise InputError(f"your own schemes must be a mapping from names, not {quoted(own)}")
     if work is None:
         work = min(_DEFAULT_WORK, _MAX_DEFAULT_WORK_A_LOAD * load)
-    work = require_amount("the work", work)
-    times = resolve_model(model)
-    require_workers(times, n)
-    cluster = Cluster(times, n, load, holdout)
-    sizes = sizes_around(size, network, float(np.median(cluster.times.typical)))
-    timer = Timer(cluster.scoring, Communication(network, size, sizes), packing, cluster.unscored)
-    contest = Contest(cluster, timer, k, load, work, seed, budget, progress)
-    stop: BaseException | None = None
-    try:
-        contest.run()
-    except (Undecided, KeyboardInterrupt) as error:
-        if not contest.ranking:
-            raise
-        stop = error
+    request = Request(
+        load=load,
+        target=k,
+        own=own or {},
+        counts_communication=network is not None,
+        work=require_amount("the work", work),
+        seed=require_integer("the seed", seed, 0, 2**64 - 1),
+    )
+    size = 0.0 if size is None else require_amount("the size in bytes", size)
+    network = network or Network(0, 0)
+    timing = resolve_timing(model, independent_tasks, send)
+    timing.require_workers(n)
+    cluster = Cluster(timing, n, load, holdout)
+    sizes: tuple[float, ...] = (size,)
+    if request.counts_communication:
+        sizes = sizes_around(size, network, float(np.median(cluster.times.typical)))
+    timer = IterationTimer(cluster, Communication(network, size, sizes), packing)
+    ranking = Ranking(request, timer, budget)
+    with budget.until_stopped():
+        ranking.fill()
+    if not (options := ranking.options):
+        raise KeyboardInterrupt  # Nothing else stops the first option.
     plan = Plan(
         workers=n,
         load=load,
         target=k,
         size=size,
         network=network,
-        options=tuple(contest.ranking),
+        counts_communication=request.counts_communication,
+        worker_names=timing.names,
+        options=tuple(options),
         sizes=sizes,
-        rounds_scored=cluster.scoring.rounds if isinstance(cluster.scoring, Trace) else None,
-        assumptions=tuple(assumptions(cluster, k, packing)),
-        warnings=tuple(contest.warnings),
-        reason=None if stop is None else str(stop) or "interrupted",
+        rounds_scored=cluster.scoring.trace.rounds if cluster.scoring.trace else None,
+        assumptions=tuple(assumptions(cluster, request, packing)),
+        warnings=(*timing.warnings, *ranking.warnings),
+        doubts_model=bool(timing.warnings),
+        reason="interrupted" if budget.is_interrupted else budget.reason,
     )
-    if isinstance(stop, KeyboardInterrupt):
-        raise Interrupted(plan)
-    return plan
+    return budget.finish(plan)

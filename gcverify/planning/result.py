@@ -7,8 +7,7 @@ from typing import Literal
 
 from gcverify.codes.code import GradientCode
 from gcverify.collectives.network import Network
-from gcverify.core.notebook import Displayed
-from gcverify.delay.result import Delay, Method
+from gcverify.delay.result import UNTRUSTED, Delay, Method
 from gcverify.orders.order import TaskOrder
 
 Kind = Literal["uncoded", "gradient-code", "task-order"]
@@ -18,42 +17,97 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, kw_only=True)
 class PlanOption:
-    """One way to run an iteration. Its `mean` is `wait.mean + combine + send_back`, in seconds."""
+    """One way to run an iteration. Its `mean` is `wait.mean + combine + send_back`, in seconds.
+
+    Attributes:
+        name: Such as "best-seed-r3", which ends in the load.
+        kind: "uncoded", "gradient-code" or "task-order".
+        load: The most parts that a worker holds, rounded up.
+        route: How the results are brought together.
+        scheme: Row or list i is for worker i. An uncoded option is an order that repeats no task.
+        shares: For an uncoded option of ours, the parts that each worker computes.
+        stragglers: A round is proved to end even if any so many workers never reply. None if
+            nothing could be proved in the time.
+        partial_gradient: Whether the round ends without some of the data.
+        note: What the name does not say, such as "backup workers".
+        mean: The mean time of an iteration.
+        error: The error of the wait plus that of `combine`. Where sampled, each is a 95%
+            half-width.
+        method: How the mean is known.
+        p99: All but one iteration in a hundred end by then.
+        p99_error: Its error.
+        wait: The time until the workers have computed enough.
+        combine: From then until the sum exists. An allreduce counts here whole.
+        send_back: From then until every worker has the sum.
+        collective: The algorithm of the allreduce, or of the broadcast that sends the sum back.
+        messages: The mean number of results that are brought together, repeats included.
+        message_bytes: The size of each.
+        slower_before: How much longer the wait was on a trace's rounds before the holdout, if it
+            was clearly longer.
+        warnings: Whatever weakens these figures.
+        curve: The mean and its error at each of the plan's `sizes`.
+
+    >>> from gcverify import plan_iteration
+    >>> option = plan_iteration(4, 1, "exp(1)", target=3).best
+    >>> option.note, option.stragglers, option.partial_gradient
+    ('backup workers', 1, True)
+    """
 
     name: str
     kind: Kind
     load: int
-    """The most parts that a worker holds, rounded up."""
     route: Route
-    """How the results are brought together."""
     scheme: GradientCode | TaskOrder = field(repr=False)
-    """Row or list i is for worker i. An uncoded option is an order that repeats no task."""
     shares: tuple[Fraction, ...] | None
-    """For an uncoded option: the parts that each worker computes."""
     mean: float
     error: float
-    """The error of the wait plus that of `combine`. Where sampled, each is a 95% half-width."""
     method: Method
     p99: float
     p99_error: float
     wait: Delay = field(repr=False)
-    """Until the workers have computed enough."""
     combine: float
-    """From then until the sum exists. An allreduce counts here whole."""
     send_back: float
     collective: str
-    """The algorithm of the allreduce, or of the broadcast that sends the sum back."""
     messages: float
-    """The mean number of results that are brought together, repeats included."""
     message_bytes: float
     warnings: tuple[str, ...]
     curve: tuple[tuple[float, float], ...] = field(repr=False)
-    """The mean and its error at each of the plan's `sizes`."""
+    stragglers: int | None = None
+    partial_gradient: bool = False
+    note: str | None = None
+    slower_before: float = 0.0
+
+    @property
+    def assignment(self) -> tuple[tuple[int, ...], ...]:
+        """For each worker, the parts of `scheme` that it computes, in that order."""
+        return self.scheme.orders if isinstance(self.scheme, TaskOrder) else self.scheme.assignment
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan(Displayed):
-    """The ways to run an iteration, fastest on average first."""
+class Plan:
+    """The ways to run an iteration, fastest on average first.
+
+    Attributes:
+        workers: The number of workers, and of parts.
+        load: The most parts that a worker may hold.
+        target: The parts that are enough for a round.
+        size: The gradient's bytes.
+        network: What messages cost.
+        counts_communication: False if no size and network were given. Both are then zero.
+        worker_names: The workers' own names, if the trace or the model file had them.
+        options: Fastest first.
+        sizes: Gradient sizes in bytes, ascending, with `size` among them.
+        rounds_scored: For a trace, how many of its rounds, from its end, the times are of.
+        assumptions: What the times take for granted.
+        warnings: Whatever weakens the plan, a model file's warnings first.
+        doubts_model: Whether the model file has such warnings.
+        reason: Why some options were not reached; None if all were.
+
+    >>> from gcverify import plan_iteration
+    >>> plan = plan_iteration(3, 2, "exp(1)", work=0)
+    >>> plan.best.kind, plan.redundancy_pays
+    ('task-order', True)
+    """
 
     workers: int
     load: int
@@ -62,13 +116,13 @@ class Plan(Displayed):
     network: Network
     options: tuple[PlanOption, ...]
     sizes: tuple[float, ...]
-    """Gradient sizes in bytes, ascending, with `size` among them."""
     rounds_scored: int | None
-    """For a trace: how many of its rounds, from its end, the times are of."""
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]
     reason: str | None
-    """Why some options were not reached; None if all were."""
+    counts_communication: bool = True
+    worker_names: tuple[str, ...] | None = None
+    doubts_model: bool = False
 
     @property
     def best(self) -> PlanOption:
@@ -89,20 +143,34 @@ class Plan(Displayed):
 
     @property
     def redundancy_pays(self) -> bool | None:
-        """Whether a code or an order here beats every uncoded option; None if that is not known."""
-        plain, redundant = self.best_uncoded, self.best_redundant
-        if redundant is None:
-            return None if self.reason else False
-        pays = redundant.mean < plain.mean
-        loser = plain if pays else redundant
-        # A heavy tail makes samples understate a mean, so such an option shows nothing by winning.
-        is_clear = any(
-            own.mean < loser.mean
-            and not are_tied(own, loser)
-            and (own.wait.trials is None or not own.wait.warnings)
+        """Whether a code or an order here beats every uncoded option; None if there is `doubt`."""
+        return None if self.doubt else self.best.kind != "uncoded"
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the ranking does not settle whether redundancy pays; None if it does."""
+        pays = self.best.kind != "uncoded"
+        losers = [own for own in self.options if (own.kind == "uncoded") == pays]
+        if not pays and self.reason:
+            return "not every option was reached"
+        if not pays and self.doubts_model:
+            return "the model may hide the stragglers that redundancy is for; plan on the trace"
+        if not losers:
+            return None
+        ahead = [
+            own
             for own in self.options
-        )
-        return pays if is_clear and (pays or self.reason is None) else None
+            if own.mean < losers[0].mean and not are_tied(own, losers[0])
+        ]
+        if not ahead:
+            return "the two are within error of each other"
+        ahead = [own for own in ahead if not _may_be_understated(own.wait)]
+        if not ahead:
+            return "a heavy tail may make the leader's sampled mean too low"
+        rival = min(own.mean + own.slower_before for own in losers)
+        if all(own.mean + own.slower_before > rival for own in ahead):
+            return "the trace's earlier rounds say the opposite; --holdout 0 scores them too"
+        return None
 
     @property
     def winners(self) -> tuple[PlanOption, ...]:
@@ -117,6 +185,10 @@ class Plan(Displayed):
                     leader = self.options[rank]
                 winners[place] = leader
         return tuple(winners)
+
+
+def _may_be_understated(wait: Delay) -> bool:
+    return wait.method == "monte-carlo" and any(UNTRUSTED in text for text in wait.warnings)
 
 
 def are_tied(one: PlanOption, other: PlanOption) -> bool:

@@ -5,43 +5,44 @@ import numpy as np
 from gcverify.codes.code import GradientCode, rearranged, table_of
 from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
-from gcverify.delay.rounds import CodeRounds
+from gcverify.delay.rounds import Rounds
 from gcverify.planning.cluster import Cluster
+from gcverify.search.climbing import climb_by_swaps
 
-_ROUNDS_OF_A_GLANCE = 512
-_ROUNDS_OF_THE_FINAL = 4096
+_ROUNDS_FOR_SWAPS = 512
+_FRESH_ROUNDS = 4096
 _MAX_SWAPS = 400
 
 
 def seated(
     code: GradientCode,
-    rounds: CodeRounds,
+    rounds: Rounds,
     cluster: Cluster,
     operations: float,
     generator: np.random.Generator,
     budget: Budget,
 ) -> GradientCode:
-    """`code` with its rows rearranged for the shortest wait found. Row i is then worker i's."""
+    """`code` with its rows rearranged for the shortest wait found. Row i is then worker i's.
+
+    All of its rows must have one load.
+    """
 
     def wait(worker_of_row: list[int], times: Floats) -> float:
         budget.poll()
         return float(rounds.play(times[worker_of_row])[0].mean())
 
-    n, kinds, grid = code.workers, cluster.times.kinds, table_of(code).grid
-    few = cluster.times.draw(generator, _ROUNDS_OF_A_GLANCE)
+    n, kinds, grid = code.workers, cluster.kinds, table_of(code).grid
+    few = cluster.draw_replies(code.load, generator, _ROUNDS_FOR_SWAPS)
     fastest_first = np.argsort(-cluster.speeds, kind="stable").tolist()
-    starts = [list(range(n)), _dealt(code, fastest_first, cluster.speeds), fastest_first]
-    least, start = min((wait(row, few), row) for row in starts)
-    climbed = start
-    swaps = min(_MAX_SWAPS, 2 * n * n, int(operations / rounds.operations / _ROUNDS_OF_A_GLANCE))
-    for one, other in generator.integers(n, size=(swaps, 2)).tolist():
-        if kinds[climbed[one]] != kinds[climbed[other]] and grid[one] != grid[other]:
-            swapped = list(climbed)
-            swapped[one], swapped[other] = climbed[other], climbed[one]
-            if (mean := wait(swapped, few)) < least:
-                least, climbed = mean, swapped
-    if climbed != start:  # The climb may have fitted only the noise of its few rounds.
-        fresh = cluster.times.draw(generator, _ROUNDS_OF_THE_FINAL)
+    swaps = min(_MAX_SWAPS, 2 * n * n, int(operations / rounds.operations / _ROUNDS_FOR_SWAPS))
+    start, climbed = climb_by_swaps(
+        [list(range(n)), _dealt(code, fastest_first, cluster.speeds), fastest_first],
+        lambda row: wait(row, few),
+        generator.integers(n, size=(swaps, 2)).tolist(),
+        lambda row, one, other: kinds[row[one]] != kinds[row[other]] and grid[one] != grid[other],
+    )
+    if climbed != start:
+        fresh = cluster.draw_replies(code.load, generator, _FRESH_ROUNDS)
         start = min(start, climbed, key=lambda row: wait(row, fresh))
     return rearranged(code, [grid[row] for row in np.argsort(start)], code.stragglers)
 

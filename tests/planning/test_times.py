@@ -136,7 +136,7 @@ def test_ctrl_c_keeps_the_ranking_so_far(monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("gcverify.planning.contest.search_order", interrupt)
+    monkeypatch.setattr("gcverify.planning.ranking.search_order", interrupt)
     with pytest.raises(gc.Interrupted) as stop:
         plan_iteration(4, 2, "exp(1)", 0, FREE)
     plan = stop.value.result

@@ -4,6 +4,7 @@ import itertools
 import math
 from typing import TYPE_CHECKING, Unpack
 
+from gcverify.core.errors import InputError
 from gcverify.formats.files import FilePath
 from gcverify.planning.result import Plan
 from gcverify.render.plots.figures import (
@@ -37,6 +38,10 @@ def plot_plan(plan: Plan, path: FilePath | None = None, **labels: Unpack[Labels]
     >>> plot_plan(plan, title="Three workers").axes[0].get_title()
     'Three workers'
     """
+    if not plan.counts_communication:
+        raise InputError(
+            "the plot is across gradient sizes, so the plan needs a size and a network"
+        )
     figure = new_figure(9.0, 5.5)
     axes = figure.add_subplot(
         xscale="log", xlabel="gradient, bytes", ylabel="mean iteration, seconds"

@@ -6,27 +6,43 @@ from collections.abc import Mapping, Sequence
 from gcverify.delay.comparison import DelayComparison
 from gcverify.delay.result import Delay
 from gcverify.formats.results import exact_text
-from gcverify.render.description import Description, Listing
+from gcverify.render.description import Description, Listing, fields
 from gcverify.render.words import counted
+
+_NAMES_SHOWN = 6
 
 
 def describe(comparison: DelayComparison, name: str | None) -> Description:
     results, sweep = comparison.results, comparison.sweep
-    facts = [("warning", f"{name}: {text}") for name, delay in results for text in delay.warnings]
+    baselines = [(f"{name}, shuffled", own) for name, own in comparison.random_orders.items()]
+    facts = [
+        ("warning", f"{name}: {text}")
+        for name, delay in (*results, *baselines)
+        for text in delay.warnings
+        if text not in comparison.warnings
+    ]
+    if comparison.incomparable:
+        facts.append(("no winner", comparison.incomparable))
     for name, delay in results:
         if delay.exact is not None and len(text := str(exact_text(delay.exact))) <= 60:
             facts.append(("exact mean", text + (f" for {name}" if len(results) > 1 else "")))
-    if any(delay.trials for _, delay in results):
+    if any(delay.trials for _, delay in (*results, *baselines)):
         facts.append(("errors", "those of sampled means are the half-widths of 95% intervals"))
-    if comparison.mixes_kinds:
-        facts.append(("note", "the model times a code's whole reply, but one task of an order"))
+    if names := comparison.worker_names:
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+        facts.append(
+            ("workers", f"rows and lists go in turn to {', '.join(names[:_NAMES_SHOWN])}{more}")
+        )
     if comparison.reason is not None:
         facts.append(("unfinished", comparison.reason))
-    listings = [delay_listing(results)]
+    listings = [delay_listing([*results, *baselines])]
     data: dict[str, object] = {
         "results": [{"file": name, **_data(delay)} for name, delay in results],
-        "reason": comparison.reason,
+        **fields(comparison, "winner incomparable worker_names reason"),
     }
+    if baselines:
+        shuffled = comparison.random_orders.items()
+        data["random_orders"] = [{"file": name, **_data(delay)} for name, delay in shuffled]
     if sweep is not None:
         listings.append(_sweep_listing(sweep, comparison.curves))
         data["sweep"] = [
@@ -35,7 +51,14 @@ def describe(comparison: DelayComparison, name: str | None) -> Description:
         ]
     is_undecided = comparison.reason is not None
     return Description(
-        "delay", "delay", _headline(results), data, facts, listings, is_undecided=is_undecided
+        "delay",
+        "delay",
+        _headline(comparison),
+        data,
+        facts,
+        listings,
+        warnings=comparison.warnings,
+        is_undecided=is_undecided,
     )
 
 
@@ -74,7 +97,10 @@ def _sweep_listing(parameter: str, curves: Mapping[str, Mapping[int, Delay]]) ->
     )
 
 
-def _headline(results: Sequence[tuple[str, Delay]]) -> str:
+def _headline(comparison: DelayComparison) -> str:
+    results = comparison.results
+    if comparison.incomparable:
+        return f"the times of {len(results):,} schemes, which are not ranked"
     (name, best), *others = sorted(results, key=lambda named: named[1].mean)
     if best.mean == math.inf:
         if others:

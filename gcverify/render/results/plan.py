@@ -3,9 +3,9 @@
 import itertools
 import math
 from collections.abc import Iterator
-from fractions import Fraction
 
 from gcverify.planning.result import Plan, PlanOption, are_tied
+from gcverify.render.assignments import assignment_listing, winner_in_words
 from gcverify.render.description import Description, Listing, fields
 from gcverify.render.words import counted
 
@@ -26,20 +26,18 @@ _ROUTES = {
 
 def describe(plan: Plan, name: str | None) -> Description:
     best = plan.best
-    headline = f"run {best.name}, at {_with_error(best.mean, best.error)} an iteration"
+    headline = f"run {best.name}, at {_with_error(best.mean, best.error)} "
+    headline += "an iteration" if plan.counts_communication else "of waiting an iteration"
     if best.mean == math.inf:
         headline = f"every mean is infinite; {best.name} has the least 99th percentile"
     if best.mean == best.p99 == math.inf:
         headline = "every mean is infinite, and so is every 99th percentile"
-    breakdown = (
-        f"{_seconds(best.wait.mean)} s waiting + {_seconds(best.combine)} s combining + "
-        f"{_seconds(best.send_back)} s sending back"
-    )
     facts = [
         *([("incomplete", f"{plan.reason}; other options may be faster")] if plan.reason else []),
         ("redundancy", _redundancy(plan)),
-        ("breakdown", breakdown),
-        ("route", _ROUTES[best.route].format(best.collective)),
+        ("winner", words := winner_in_words(plan)),
+        *_guarantees(plan),
+        *_communication(plan),
         *_shares(best),
         ("p99", _with_error(best.p99, best.p99_error)),
         ("method", _HOW_KNOWN[best.method]),
@@ -47,28 +45,33 @@ def describe(plan: Plan, name: str | None) -> Description:
         *_warnings(plan),
         *(("assumed", assumption) for assumption in plan.assumptions),
     ]
-    spans = [(option.name, f"{low:.3g}", f"{high:.3g}") for option, low, high in _spans(plan)]
-    listings = [
-        _ranking(plan),
-        Listing("Winner by gradient size", ("option", "from bytes", "to bytes"), spans),
-    ]
+    listings = [_ranking(plan), assignment_listing(plan)]
+    if plan.counts_communication:
+        spans = [(option.name, f"{low:.3g}", f"{high:.3g}") for option, low, high in _spans(plan)]
+        header = "option", "from bytes", "to bytes"
+        listings.append(Listing("Winner by gradient size", header, spans))
     verdict = "best-found" if plan.reason else "done"
     return Description(
-        "plan", verdict, headline, _data(plan), facts, listings, warnings=plan.warnings
+        "plan", verdict, headline, _data(plan, words), facts, listings, warnings=plan.warnings
     )
 
 
-def _data(plan: Plan) -> dict[str, object]:
+def _data(plan: Plan, words: str) -> dict[str, object]:
     return {
         **fields(plan, "workers load target"),
-        "bytes": plan.size,
-        "network": plan.network,
+        "bytes": plan.size if plan.counts_communication else None,
+        "network": plan.network if plan.counts_communication else None,
+        "worker_names": plan.worker_names,
+        "winner_in_words": words,
+        "assignment": [[part + 1 for part in parts] for parts in plan.best.assignment],
         "options": list(map(_option_data, plan.options)),
         "tied": [option.name for option in plan.tied],
         "redundancy_pays": plan.redundancy_pays,
+        "doubt": plan.doubt,
         "winners": [
             {"bytes": size, "name": winner.name, "mean": winner.curve[place][0]}
             for place, (size, winner) in enumerate(zip(plan.sizes, plan.winners, strict=True))
+            if plan.counts_communication
         ],
         **fields(plan, "rounds_scored assumptions reason"),
     }
@@ -82,43 +85,90 @@ def _option_data(option: PlanOption) -> dict[str, object]:
         "wait_error": option.wait.error,
         "wait_method": option.wait.method,
         **fields(option, "combine send_back collective messages message_bytes shares warnings"),
+        **fields(option, "stragglers partial_gradient note"),
     }
 
 
 def _ranking(plan: Plan) -> Listing:
+    stages = ("wait", "combine", "back") if plan.counts_communication else ()
     rows = []
     for above, own in itertools.pairwise((None, *plan.options)):
         assert own is not None
-        parts = map(_seconds, (own.wait.mean, own.combine, own.send_back, own.p99))
+        times = (*(own.wait.mean, own.combine, own.send_back)[: len(stages)], own.p99)
         mark = ("~" if above and are_tied(above, own) else "") + ("!" if own.warnings else "")
-        rows.append((own.name, _seconds(own.mean), f"{own.error:.2g}", *parts, own.method, mark))
-    header = "option", "mean", "error", "wait", "combine", "back", "p99", "method", ""
+        notes = ", ".join(filter(None, (own.note, "partial gradient" * own.partial_gradient)))
+        rows.append(
+            (
+                own.name,
+                _seconds(own.mean),
+                f"{own.error:.2g}",
+                *map(_seconds, times),
+                "?" if own.stragglers is None else str(own.stragglers),
+                own.method,
+                f"{mark} {notes}".strip(),
+            )
+        )
+    header = "option", "mean", "error", *stages, "p99", "stragglers", "method", ""
     return Listing("Seconds (~ within error of the row above, ! with a warning)", header, rows)
 
 
 def _redundancy(plan: Plan) -> str:
     plain, redundant = plan.best_uncoded, plan.best_redundant
     if redundant is None:
-        return "was not reached" if plan.reason else "does not pay: a load of 1 leaves no room"
-    if plan.redundancy_pays:
-        if plain.mean == math.inf:
-            return "pays: without it the mean is infinite"
-        saving = 1 - redundant.mean / plain.mean
-        return f"pays: {saving:.1%} less time than {plain.name}, at {_seconds(plain.mean)} s"
-    if plan.redundancy_pays is None:
+        if plan.reason:
+            return "was not reached"
+        return f"{'was not tried' if plan.doubt else 'does not pay'}: a load of 1 leaves no room"
+    if plan.doubt:
         times = (f"{own.name}: {_with_error(own.mean, own.error)}" for own in (redundant, plain))
-        doubt = "was not tried in full" if plan.reason else "neither clearly wins nor loses"
-        return f"{doubt} ({'; '.join(times)})"
-    return f"does not pay: the best with it, {redundant.name}, takes {_seconds(redundant.mean)} s"
+        standing = "is behind here, but" if plan.best is plain else "is ahead here, but"
+        if are_tied(plain, redundant) and not (plan.reason or plan.doubts_model):
+            standing = "neither clearly wins nor loses:"
+        return f"{standing} {plan.doubt} ({'; '.join(times)})"
+    if not plan.redundancy_pays:
+        return (
+            f"does not pay: the best with it, {redundant.name}, takes {_seconds(redundant.mean)} s"
+        )
+    if plain.mean == math.inf:
+        return "pays: without it the mean is infinite"
+    saving = 1 - redundant.mean / plain.mean
+    return f"pays: {saving:.1%} less time than {plain.name}, at {_seconds(plain.mean)} s"
+
+
+def _guarantees(plan: Plan) -> Iterator[tuple[str, str]]:
+    best = plan.best
+    if best.stragglers:
+        yield (
+            "stragglers",
+            f"every round ends despite the loss of any {counted(best.stragglers, 'worker')}",
+        )
+    else:
+        yield "stragglers", "none is guaranteed: one silent worker may hold up a round"
+    if best.partial_gradient:
+        how = "with backup workers, " * (best.note == "backup workers")
+        yield (
+            "gradient",
+            f"partial: {how}a round sums {plan.target:,} of the {plan.workers:,} parts",
+        )
+
+
+def _communication(plan: Plan) -> Iterator[tuple[str, str]]:
+    if not plan.counts_communication:
+        yield "network", "not counted; give --bytes and the network to rank whole iterations"
+        return
+    best = plan.best
+    yield (
+        "breakdown",
+        (
+            f"{_seconds(best.wait.mean)} s waiting + {_seconds(best.combine)} s combining + "
+            f"{_seconds(best.send_back)} s sending back"
+        ),
+    )
+    yield "route", _ROUTES[best.route].format(best.collective)
 
 
 def _shares(option: PlanOption) -> Iterator[tuple[str, str]]:
-    if option.shares and len(set(option.shares)) > 1:
-        runs = [(len(list(run)), share) for share, run in itertools.groupby(option.shares)]
-        text = "; ".join(f"{count} with {float(share):.3g}" for count, share in runs)
-        yield "shares", f"in parts, worker by worker: {text}"
-        if (task := Fraction(1, math.lcm(*(share.denominator for share in option.shares)))) < 1:
-            yield "tasks", f"in the written order, each task is {task} of a part"
+    if (slices := math.lcm(*(share.denominator for share in option.shares or ()))) > 1:
+        yield "slices", f"in the table and the written order, each task is 1/{slices} of a part"
 
 
 def _ties(plan: Plan) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """Turns a candidate into options: the wait, plus combining, plus sending the sum back."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,17 +7,17 @@ from scipy import special
 
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
+from gcverify.delay.arrivals import Arrivals
 from gcverify.delay.distributions import Floats
-from gcverify.delay.model import Independent, Trace
-from gcverify.delay.result import Delay, Method
-from gcverify.delay.sampling import describe_sample
-from gcverify.delay.workers import Workers
+from gcverify.delay.methods import Settings, find_delay
+from gcverify.delay.result import Delay, Method, warned
+from gcverify.delay.sampling import describe_sample, operations_of
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import Candidate, is_complex
+from gcverify.planning.cluster import Cluster
 from gcverify.planning.communication import Communication
-from gcverify.planning.port import queue_at_port
+from gcverify.planning.replies import Replies
 from gcverify.planning.result import PlanOption, Route
-from gcverify.planning.waiting import Replies
 
 _FEWEST_TRIALS, _MAX_TRIALS = 2_000, 1_000_000
 _MAX_QUEUES = 50_000
@@ -37,46 +36,37 @@ class _Played:
 
 
 @dataclass(frozen=True)
-class Timer:
-    model: Independent | Trace
+class IterationTimer:
+    cluster: Cluster
     communication: Communication
     packing: bool
-    unscored: Trace | None = None
-    """The rounds of a trace before those that score the options."""
 
     def options(
         self, candidate: Candidate, operations: float, seed: int, budget: Budget
     ) -> list[PlanOption]:
         """One for each route. `operations` sets the trials, at about a nanosecond each."""
-        replies, scheme = Replies(candidate, budget), candidate.scheme
-        trials = _trials(operations / replies.operations, _MAX_TRIALS)
-        wait = replies.wait(self.model, trials, seed, budget)
-        if self.unscored is not None:
-            wait = _mindful_of(replies.wait(self.unscored, trials, seed, budget), wait)
+        replies, scheme, cluster = Replies(candidate, budget), candidate.scheme, self.cluster
+        arrivals = replies.arrivals(cluster.scoring)
+        of_a_round = operations_of(replies.ending.rounds, arrivals)
+        trials = _trials(operations / of_a_round, _MAX_TRIALS)
+        settings = Settings("by-size", trials, seed, budget, messages=False)
+        wait, slower_by = find_delay(replies.ending, arrivals, settings), 0.0
+        if cluster.guiding is not cluster.scoring:
+            earlier = find_delay(replies.ending, replies.arrivals(cluster.guiding), settings)
+            wait, slower_by = _compared_with_earlier_rounds(wait, earlier)
         is_doubled = not self.packing and isinstance(scheme, GradientCode) and is_complex(scheme)
         widening, played = 1 + is_doubled, None
         if "allreduce" not in candidate.names:
-            of_a_round = replies.operations + _OPERATIONS_OF_QUEUEING * scheme.workers
-            rounds = self._rounds(
-                scheme.workers, _trials(operations / of_a_round, _MAX_QUEUES), seed
+            queued = scheme.workers if cluster.scoring.is_plain else sum(arrivals.loads)
+            trials = _trials(
+                operations / (of_a_round + _OPERATIONS_OF_QUEUEING * queued), _MAX_QUEUES
             )
-            played = _play(replies, rounds, self.communication.message(widening), budget)
-        return [
-            self._option(candidate, route, wait, played, widening, budget)
-            for route in candidate.names
-        ]
-
-    def _rounds(self, workers: int, trials: int, seed: int) -> Iterator[Floats]:
-        """In chunks with a row per worker. All candidates begin with the same rounds."""
-        step = max(1, _TIMES_PER_CHUNK // workers)
-        if isinstance(self.model, Trace):
-            for start in range(0, self.model.rounds, step):
-                yield np.array(self.model.times[start : start + step].T, order="C")
-            return
-        source = Workers(self.model.of_workers(workers))
-        generator = np.random.default_rng(seed)
-        for start in range(0, trials, step):
-            yield source.sample(generator, min(step, trials - start))
+            costs = self.communication.message(widening)
+            played = _play(replies, arrivals, costs, trials, seed, budget)
+        options = (
+            self._option(candidate, r, wait, played, widening, budget) for r in candidate.names
+        )
+        return [replace(option, slower_before=slower_by) for option in options]
 
     def _option(
         self,
@@ -87,7 +77,7 @@ class Timer:
         widening: int,
         budget: Budget,
     ) -> PlanOption:
-        network, n = self.communication, candidate.scheme.workers
+        network, scheme, n = self.communication, candidate.scheme, candidate.scheme.workers
         here = network.here
         if played is None:
             collective, combine = network.fastest("allreduce", n)
@@ -117,7 +107,7 @@ class Timer:
             kind=candidate.kind,
             load=candidate.load,
             route=route,
-            scheme=candidate.scheme,
+            scheme=scheme,
             shares=candidate.shares,
             mean=float(means[here]),
             error=float(errors[here]),
@@ -130,7 +120,10 @@ class Timer:
             collective=collective,
             messages=messages,
             message_bytes=widening * network.size,
-            warnings=wait.warnings,
+            stragglers=candidate.stragglers,
+            partial_gradient=isinstance(scheme, TaskOrder) and scheme.target < scheme.tasks,
+            note=candidate.note,
+            warnings=(*wait.warnings, *candidate.warnings),
             curve=tuple(zip(means.tolist(), errors.tolist(), strict=True)),
         )
 
@@ -148,31 +141,36 @@ class Timer:
         return np.asarray(np.array(times)[of_round])
 
 
-def _mindful_of(earlier: Delay, wait: Delay) -> Delay:
-    """Rare stragglers are the case for redundancy, so those before the holdout must not vanish."""
+def _compared_with_earlier_rounds(wait: Delay, earlier: Delay) -> tuple[Delay, float]:
+    """The wait, and by how much the rounds before the holdout were slower, if clearly so.
+
+    Rare stragglers are the case for redundancy, so those in the earlier rounds must not vanish.
+    """
     if earlier.mean == np.inf > wait.mean:
         warning = "an earlier round of the trace never ends, for want of replies"
-        return replace(wait, mean=np.inf, error=0.0, warnings=(*wait.warnings, warning))
+        return replace(warned(wait, warning), mean=np.inf, error=0.0), 0.0
     if earlier.mean > _CLEARLY_SLOWER * wait.mean + 2 * wait.error:
         warning = "the trace's earlier rounds are clearly slower; --holdout 0 scores them too"
-        return replace(wait, warnings=(*wait.warnings, warning))
-    return wait
+        return warned(wait, warning), earlier.mean - wait.mean
+    return wait, 0.0
 
 
 def _trials(affordable: float, most: int) -> int:
     return int(min(max(round(affordable, -3), _FEWEST_TRIALS), most))
 
 
-def _play(replies: Replies, chunks: Iterator[Floats], costs: Floats, budget: Budget) -> _Played:
-    scheme = replies.scheme
-    lists = np.arange(scheme.workers)[:, None].copy()
-    if isinstance(scheme, TaskOrder):
-        lists = np.array(scheme.orders, np.int64)
+def _play(
+    replies: Replies, arrivals: Arrivals, costs: Floats, trials: int, seed: int, budget: Budget
+) -> _Played:
+    """Each round of a trace once, or else `trials` rounds that begin alike for all candidates."""
+    trace, generator = arrivals.timing.trace, np.random.default_rng(seed)
+    rounds, step = trace.rounds if trace else trials, max(1, _TIMES_PER_CHUNK // arrivals.width)
     results = []
-    for times in chunks:
+    for start in range(0, rounds, step):
         budget.poll()
-        needed = replies.needed(times).astype(np.int64)
-        results.append(queue_at_port(replies.message_times(times).T, lists, needed, costs))
+        count = min(step, rounds - start)
+        times = arrivals.compact_sample(generator, count, slice(start, start + count))
+        results.append(replies.queue(times, costs))
     return _Played(*map(np.concatenate, zip(*results, strict=True)))
 
 
