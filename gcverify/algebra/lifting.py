@@ -18,7 +18,7 @@ def lifted_inverse(element: fmpq_poly, modulus: fmpz_poly, budget: Budget) -> fm
     integral = element.numer()
     power, inverse = _inverse_modulo_a_prime(integral, modulus)
     while True:
-        candidate = _reconstruct(inverse, power, budget)
+        candidate = reconstruct(inverse, power, budget)
         if candidate is not None and candidate.numer() * integral % modulus == candidate.denom():
             return candidate * element.denom()
         if 2 * power.bit_length() * modulus.degree() > MAX_INVERSE_BITS:
@@ -46,7 +46,7 @@ def _reduce(polynomial: fmpz_poly, power: fmpz) -> fmpz_poly:
     return fmpz_poly([(value + half) % power - half for value in polynomial.coeffs()])
 
 
-def _reconstruct(residues: fmpz_poly, power: fmpz, budget: Budget) -> fmpq_poly | None:
+def reconstruct(residues: fmpz_poly, power: fmpz, budget: Budget) -> fmpq_poly | None:
     """A polynomial of short fractions with these residues, if there seems to be one."""
     bound = (power // 2).isqrt()
     denominator = fmpz(1)

@@ -5,15 +5,20 @@ A number that it sends to anything but zero is not zero. One that it sends to ze
 divisible by p, so a number that vanishes under primes whose product exceeds its norm is zero.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from flint import fmpz, nmod_poly
+from flint import fmpz, fmpz_poly, nmod_poly
 
 from gcverify.algebra.field import Element, Field
 
 PRIME_BITS = 61
-"""Every prime lies between 2^61 and 2^62."""
+"""Primes for 64-bit words lie between 2^61 and 2^62."""
+VECTOR_PRIME_BITS = 46
+"""Primes for algebra/vectors.py lie between 2^46 and 2^47."""
+_MAX_RESULTANT_COST = 50_000
+"""In degree² × bits. Up to here a resultant takes about a millisecond."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,17 @@ class Reduction:
         return int(nmod_poly(element.numer(), self.prime)(self.root) / element.denom())
 
 
-def reductions(order: int, elements: Iterable[Element] = (), skip: int = 0) -> Iterator[Reduction]:
-    """Reductions of Q(ζ_order), by primes from 2^62 − `skip` down that divide no denominator."""
+def reductions(
+    order: int, elements: Iterable[Element] = (), skip: int = 0, bits: int = PRIME_BITS
+) -> Iterator[Reduction]:
+    """Reductions of Q(ζ_order), by primes from 2^(bits+1) − `skip` down to 2^bits.
+
+    Primes that divide a denominator of `elements` are left out.
+    """
     denominators = {element.denom() for element in elements}
     step = 2 * order
     divisors = [int(prime) for prime, _ in fmpz(order).factor()]
-    for prime in range(((2 << PRIME_BITS) - 2 - skip) // step * step + 1, 1 << PRIME_BITS, -step):
+    for prime in range(((2 << bits) - 2 - skip) // step * step + 1, 1 << bits, -step):
         if fmpz(prime).is_prime() and all(denominator % prime for denominator in denominators):
             powers = (pow(base, (prime - 1) // order, prime) for base in range(2, prime))
             primitive = (x for x in powers if all(pow(x, order // q, prime) != 1 for q in divisors))
@@ -43,24 +53,35 @@ def with_montgomery_constant(prime: int) -> tuple[int, int]:
     return prime, pow(-prime, -1, 1 << 64)
 
 
-def minor_norm_bits(field: Field, vectors: Iterable[Sequence[Element]], size: int) -> int:
-    """A bound on log2 |norm| for the minors of up to `size` of `vectors`, made integral.
+def minor_norm_bits(field: Field, vectors: Iterable[Sequence[Element]], most: int) -> list[int]:
+    """For each size up to `most`, a bound on log2 |norm| of the minors of `vectors`, made integral.
 
-    Each vector is scaled by its common denominator. No conjugate of an entry then exceeds the sum
-    of its coefficients' absolute values, and Hadamard's inequality bounds each conjugate of a
-    minor by the product of the vectors' lengths.
+    Each vector is scaled by its common denominator. Hadamard's inequality bounds each conjugate of
+    a minor by the product of the lengths of the vectors' conjugates.
     """
-    squared_lengths = []
-    for vector in vectors:
-        denominator = fmpz(1)
-        for element in vector:
-            denominator = denominator.lcm(element.denom())
-        squared_length = fmpz(0)
-        for element in vector:
-            total = sum(map(abs, element.numer().coeffs()), fmpz(0))
-            squared_length += (total * (denominator // element.denom())) ** 2
-        squared_lengths.append(max(squared_length, fmpz(1)))
-    product = fmpz(1)
-    for squared_length in sorted(squared_lengths, reverse=True)[:size]:
-        product *= squared_length
-    return (int(product.bit_length()) * field.degree + 1) // 2
+    norms = sorted((_norm_of_squared_length(field, vector) for vector in vectors), reverse=True)
+    norms += [fmpz(1)] * most
+    total, bounds = 0.0, [0]
+    for norm in norms[:most]:
+        total += math.log2(int(norm)) / 2
+        bounds.append(math.ceil(total * (1 + 1e-9)))  # The margin covers the logarithms' rounding.
+    return bounds
+
+
+def _norm_of_squared_length(field: Field, vector: Sequence[Element]) -> fmpz:
+    """At least 1, and at least the product of Σ|x|² over all the conjugates of the vector."""
+    denominator = fmpz(1)
+    for element in vector:
+        denominator = denominator.lcm(element.denom())
+    entries = [element.numer() * (denominator // element.denom()) for element in vector]
+    bits = max((entry.height_bits() for entry in entries), default=0)
+    if field.degree**2 * (bits + 8) > _MAX_RESULTANT_COST:
+        # No conjugate of an entry exceeds the sum of its coefficients' absolute values.
+        squares = (sum(map(abs, entry.coeffs())) ** 2 for entry in entries)
+        return max(sum(squares, fmpz(0)), fmpz(1)) ** field.degree
+    # Reversing the coefficients conjugates, up to a power of ζ that is then made the same for all.
+    square = fmpz_poly()
+    for entry in entries:
+        conjugate = fmpz_poly(entry.coeffs()[::-1]).left_shift(field.degree - entry.length())
+        square += entry * conjugate
+    return max(abs(field.modulus.numer().resultant(square)), fmpz(1))

@@ -1,6 +1,7 @@
 """Answers from the definitions, by SymPy's ranks of every subset, and matrices to try them on."""
 
 import math
+import random
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
@@ -9,6 +10,8 @@ from sympy import QQ
 from sympy.polys.matrices import DomainMatrix
 
 from gcverify import Cyclotomic, GradientCode, direct_sum
+from gcverify.codes.constructions import _cyclic_kernel_rows
+from gcverify.core.budget import Budget
 
 
 @cache
@@ -73,9 +76,11 @@ def assert_witness(code, replied, witness):
 
 
 def scrambled(code):
-    """With two workers swapped, which hides a cyclic structure and so forces a walk."""
-    first, second, *others = code.rows
-    return GradientCode([second, first, *others], stragglers=code.stragglers)
+    """A cyclic code of the same size and claim with random entries, which forces a walk."""
+    generator, n = random.Random(0), code.workers
+    parity = [generator.choices(range(-99, 100), k=n - 1) for _ in range(code.stragglers)]
+    rows = _cyclic_kernel_rows([[*row, -sum(row)] for row in parity], n, Budget())
+    return GradientCode(rows, stragglers=code.stragglers)
 
 
 def random_code(generator, most_workers=7):

@@ -6,7 +6,10 @@ from fractions import Fraction
 import pytest
 
 import gcverify as gc
-from gcverify.codes.analysis import analysis, compiled_walk
+from gcverify.algebra.field import ONE, PrimeField
+from gcverify.codes.analysis import analysis, compiled_walk, uniform_walk, walk_thread
+from gcverify.codes.code import assemble
+from gcverify.codes.table import Table
 from tests.codes.oracle import assert_witness, dot, expected_facts, facts_of, random_code, scrambled
 from tests.conftest import EXAMPLES
 
@@ -41,12 +44,15 @@ def test_both_engines_match_the_definitions(seed):
 
 @pytest.fixture
 def tiny_slices(monkeypatch):
-    """Makes small codes pause, flush, share out threads and defer primes as large ones do."""
-    monkeypatch.setattr(compiled_walk, "_WORK_PER_SLICE", 300)
-    monkeypatch.setattr(compiled_walk, "_WORDS_PER_BATCH", 60)
+    """Makes small codes pause, flush, share out threads and forget proofs as large ones do."""
+    monkeypatch.setattr(uniform_walk, "_WORK_PER_SLICE", 300)
+    monkeypatch.setattr(uniform_walk, "_SUBTREES_PER_THREAD", 4)
+    monkeypatch.setattr(walk_thread, "_WORK_PER_SLICE", 300)
+    monkeypatch.setattr(walk_thread, "_WORDS_PER_BUFFER", 8)
+    monkeypatch.setattr(walk_thread, "_WORDS_OF_PROVED_SETS", 8)
+    monkeypatch.setattr(walk_thread, "_FLATS_PER_RANK", 2)
     monkeypatch.setattr(compiled_walk, "_NODES_PER_THREAD", 1)
     monkeypatch.setattr(compiled_walk, "_SUBTREES_PER_THREAD", 4)
-    monkeypatch.setattr(compiled_walk, "_CHEAP_PRIMES", 2)
     monkeypatch.setattr(compiled_walk, "core_count", lambda: 3)
     monkeypatch.setattr(analysis, "NODES_FINISHED_SOON", 0)
 
@@ -80,10 +86,29 @@ def test_one_planted_dependency_is_never_missed(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_sets_of_more_than_64_groups(seed):
     generator = random.Random(seed)
-    rows = [[1, x, generator.randrange(4)] for x in range(68)]
+    rows = [[1, x, generator.randrange(4) << 60 * seed] for x in range(68)]
     code = gc.GradientCode(generator.sample(rows, 68) + generator.choices(rows, k=6))
     plain, compiled = (gc.check(code, engine=engine) for engine in ENGINES)
     assert facts_of(compiled) == facts_of(plain)
+
+
+def test_too_many_multiplicities_for_one_key(monkeypatch):
+    monkeypatch.setattr(walk_thread, "_KEYS", 0)
+    seed = gc.reed_solomon_code(9, 5, parts=6).rows
+    code = gc.GradientCode([row for i, row in enumerate(seed) for _ in range(i % 3 + 1)])
+    plain, compiled = (gc.check(code, engine=engine) for engine in ENGINES)
+    assert facts_of(compiled) == facts_of(plain)
+
+
+@pytest.mark.parametrize("prime", [2, 3, 7, 65537, 2**47 - 115, 2**61 - 1])
+def test_the_engines_agree_over_prime_fields(prime):
+    generator = random.Random(prime)
+    for parts in (2, 4, 5, 7):
+        values = [ONE * x for x in sorted({0, 1, prime - 1, prime // 2, prime // 3})]
+        grid = [tuple(generator.choices(range(len(values)), k=parts)) for _ in range(11)]
+        code = assemble(Table(PrimeField(prime), values, grid), None, None)
+        plain, compiled = (gc.check(code, engine=engine) for engine in ENGINES)
+        assert facts_of(compiled) == facts_of(plain)
 
 
 def test_many_different_multiplicities():
@@ -135,7 +160,8 @@ def test_the_papers_matrices():
 
 @pytest.mark.parametrize(("n", "s"), [(16, 6), (24, 11), (100, 2)])
 def test_large_circulant_codes(n, s):
-    result = gc.check(gc.circulant_code(n, s))
+    result = gc.check(gc.circulant_code(n, s), engine="compiled")
+    assert facts_of(gc.check(gc.circulant_code(n, s))) == facts_of(result)
     assert (result.verdict, result.engine, result.stragglers) == ("holds", "compiled", s)
     assert result.minimal_set_count == math.comb(n, s)
     assert result.expected_replies == n - s

@@ -8,7 +8,7 @@ import pytest
 
 import gcverify as gc
 from gcverify.algebra import modular
-from gcverify.codes.analysis import spectrum
+from gcverify.codes.analysis import analysis, spectrum
 from gcverify.codes.analysis.blocks import split_into_blocks
 from gcverify.codes.code import table_of
 from gcverify.core.budget import Budget
@@ -105,6 +105,64 @@ def test_the_tolerance_is_proved_where_the_counts_are_out_of_reach(code, monkeyp
     result = gc.check(code)
     assert (result.verdict, result.stragglers, result.optimal) == ("holds", code.stragglers, True)
     assert result.profile is None
+
+
+def disguised(code, generator):
+    """The same code, with its workers and parts shuffled and its rows rescaled."""
+    root = gc.Cyclotomic.root_of_unity(code.field_order)
+    parts = generator.sample(range(code.parts), code.parts)
+    rows = generator.sample(code.rows, code.workers)
+    scales = [generator.randint(2, 9) + root ** generator.randrange(4) for _ in rows]
+    return gc.GradientCode(
+        [[x * row[c] for c in parts] for x, row in zip(scales, rows, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_disguised_band_agrees_with_the_walk(seed, at_any_size):
+    generator, n = random.Random(seed), [5, 7, 8, 9][seed // 2 % 4]
+    s = generator.randint(2, n - 3)
+    code = gc.cyclic_mds_code(n, s, real=(n + s) % 2 == 1) if seed % 2 else gc.circulant_code(n, s)
+    rows = [list(row) for row in disguised(code, generator).rows]
+    if is_damaged := seed % 3 == 0:
+        rows[0][next(c for c in range(n) if rows[0][c])] *= 1 + Fraction(1, 10**30)
+    code = gc.GradientCode(rows)
+    assert facts_of(gc.check(code)) == facts_of(gc.check(code, engine="plain"))
+    assert ([found and found.enough for found in spectra(code)] == [n - s]) != is_damaged
+
+
+def test_a_large_disguised_code_needs_no_walk():
+    result = gc.check(disguised(gc.circulant_code(64, 26), random.Random(0)))
+    assert (result.stragglers, result.expected_replies, result.engine) == (26, 38, None)
+
+
+def evaluation_code(generator, workers, rank):
+    """Polynomials at points. Decoding reads off their value at one more point, such as 0."""
+    points = generator.sample(range(1, 60), workers)
+    return [[x**j + 1 - 0**j for j in range(rank)] for x in points]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_cauchy_test_agrees_with_the_walk(seed, monkeypatch):
+    monkeypatch.setattr(analysis, "_PLAIN_MICROSECONDS", 0)
+    generator = random.Random(seed)
+    rows = evaluation_code(generator, 8, rank := generator.randint(2, 6))
+    change = seed % 4
+    if change == 1:
+        rows[generator.randrange(8)] = [1] * rank  # The point that decoding asks for.
+    elif change == 2:
+        rows[-1] = [a + 2 * b for a, b in zip(*generator.sample(rows[:-1], 2), strict=True)]
+    elif change == 3:
+        rows = [[*row[:-2], row[-1], row[-2] + (i == 7)] for i, row in enumerate(rows)]
+    code = disguised(gc.GradientCode(rows), generator)
+    result = gc.check(code)
+    assert facts_of(result) == facts_of(gc.check(code, engine="plain"))
+    assert change or result.engine is None
+
+
+def test_a_reed_solomon_code_on_any_points_needs_no_walk():
+    result = gc.check(gc.GradientCode(evaluation_code(random.Random(0), 50, 20)))
+    assert (result.stragglers, result.expected_replies, result.engine) == (30, 20, None)
 
 
 def test_one_straggler_too_many_is_refuted():

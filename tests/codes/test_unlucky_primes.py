@@ -14,8 +14,8 @@ from gcverify.algebra.number import unwrap
 from tests.codes.oracle import expected_facts, facts_of
 
 
-def working_primes(order, count):
-    return list(islice(modular.reductions(order), count))
+def working_primes(order, count, bits=modular.VECTOR_PRIME_BITS):
+    return list(islice(modular.reductions(order, bits=bits), count))
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -36,6 +36,25 @@ def test_entries_that_vanish_modulo_the_working_primes(seed):
     assert facts_of(gc.check(code, engine="compiled")) == expected_facts(code)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_one_minor_deep_in_the_tree_vanishes_modulo_all_but_the_last_prime(seed):
+    """Beside it lie true dependencies, whose remembered proofs must not cover it."""
+    generator = random.Random(seed)
+    rows = [generator.choices([0, 1, -1, 2, 3], k=5) for _ in range(10)]
+    invisible = math.prod(r.prime for r in working_primes(1, generator.randint(1, 4)))
+    others = generator.sample([*rows[:9], [1] * 5], generator.randint(2, 4))
+    rows[8], rows[9] = (
+        [
+            sum(w * x for w, x in zip(weights, column, strict=False))
+            for column in zip(*others, strict=True)
+        ]
+        for weights in ([1, 1, 1, 1], [1, 2, 3, 4])
+    )
+    rows[9][generator.randrange(5)] += invisible
+    code = gc.GradientCode(generator.sample(rows, 10))
+    assert facts_of(gc.check(code, engine="compiled")) == facts_of(gc.check(code, engine="plain"))
+
+
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_a_row_divided_by_the_working_primes(count):
     # Cleared of denominators the row is small, yet its tableau entries are multiples of the primes.
@@ -51,18 +70,20 @@ def test_a_tiny_error_is_seen(engine, error, stragglers):
     assert gc.check(code, engine=engine).stragglers == stragglers
 
 
+@pytest.mark.parametrize("bits", [modular.PRIME_BITS, modular.VECTOR_PRIME_BITS])
 @pytest.mark.parametrize("order", [1, 2, 3, 4, 12, 35])
-def test_reductions_are_ring_maps(order):
+def test_reductions_are_ring_maps(order, bits):
     field = cyclotomic_field(order)
     left, right = field.root(1) * 3 + 5, field.root(order - 1) / 7 - 2
-    for reduction in working_primes(order, 3):
-        assert 2**61 < reduction.prime < 2**62
+    for reduction in working_primes(order, 3, bits):
+        assert 2**bits < reduction.prime < 2 ** (bits + 1)
         product = reduction.apply(left) * reduction.apply(right) % reduction.prime
         assert reduction.apply(field.multiply(left, right)) == product
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_norm_bound_holds(seed):
+def test_the_norm_bound_holds(seed, monkeypatch):
+    monkeypatch.setattr(modular, "_MAX_RESULTANT_COST", seed % 2 * 10**9)
     generator = random.Random(seed)
     field = cyclotomic_field(generator.choice([3, 5, 8, 15]))
     a, b, c, d = (
@@ -70,7 +91,8 @@ def test_the_norm_bound_holds(seed):
         for _ in range(4)
     )
     norm = field.modulus.resultant((a * d - b * c) % field.modulus)
-    assert 0 < abs(norm) < 2 ** modular.minor_norm_bits(field, [[a, b], [c, d], [a]], 2)
+    assert 0 < abs(norm) < 2 ** modular.minor_norm_bits(field, [[a, b], [c, d], [a]], 2)[2]
+    assert abs(field.modulus.resultant(a)) <= 2 ** modular.minor_norm_bits(field, [[a]], 1)[1]
 
 
 def test_an_inverse_of_high_degree():

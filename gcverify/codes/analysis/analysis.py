@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Literal
 from flint import fmpq_poly, fmpz_poly
 
 from gcverify.algebra.field import height_bits
+from gcverify.algebra.modular import VECTOR_PRIME_BITS
 from gcverify.algebra.number import as_fraction
 from gcverify.codes.analysis.blocks import split_into_blocks
+from gcverify.codes.analysis.cauchy import is_cauchy
 from gcverify.codes.analysis.listing import list_minimal_sets
 from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
 from gcverify.codes.analysis.spectrum import NODES_FINISHED_SOON, find_spectrum
@@ -48,7 +50,7 @@ class Analysis:
         self.budget = budget
         self._workers = len(table.grid)
         self.tallies: list[Tally] = []
-        self.tableaux: dict[int, Tableau] = {}
+        self._tableaux: dict[int, Tableau] = {}
         """By the index of its tally, for each block that needs a walk."""
         self._postponed: list[int] = []
         """Blocks that need a walk, but whose tolerance a theorem gives before their tableau."""
@@ -85,6 +87,7 @@ class Analysis:
         self.prepare()
         yield
         self._plan_walks()
+        yield
         yield from self._narrow_tolerance()
         self.count()
         yield
@@ -100,7 +103,7 @@ class Analysis:
         for index in range(len(blocks)):
             if not self._prepare_block(index):
                 self._nothing_decodes = True
-                self.tableaux.clear()
+                self._tableaux.clear()
                 self._postponed.clear()
                 break
 
@@ -114,7 +117,7 @@ class Analysis:
         elif spectrum and spectrum.shows_decoding:
             self._postponed.append(index)
         elif tableau := find_tableau(block, self.budget):
-            self.tableaux[index] = tableau
+            self._tableaux[index] = tableau
         else:
             return False
         tally.clear_sets_of(len(block.groups) - spectrum.enough if spectrum else 0)
@@ -127,19 +130,35 @@ class Analysis:
             tableau = find_tableau(self.tallies[index].block, self.budget)
             if tableau is None:
                 raise AssertionError("a block that was proved to decode does not")
-            self.tableaux[self._postponed.pop()] = tableau
-        if self.engine is None and self.tableaux:
-            microseconds = sum(map(_plain_microseconds, self.tableaux.values()))
-            self.engine = "plain" if microseconds <= _PLAIN_MICROSECONDS else "compiled"
+            self._tableaux[self._postponed.pop()] = tableau
+        if self.engine is None and not self._is_quick_plainly():
+            self._recognise_cauchy_blocks()
+        if self.engine is None and self._tableaux:
+            self.engine = "plain" if self._is_quick_plainly() else "compiled"
+        if self.tallies and self.tallies[0].block.field.characteristic >> VECTOR_PRIME_BITS > 1:
+            self.engine = self.engine and "plain"  # The kernels cannot hold so large a prime.
+
+    def _is_quick_plainly(self) -> bool:
+        return sum(map(_plain_microseconds, self._tableaux.values())) <= _PLAIN_MICROSECONDS
+
+    def _recognise_cauchy_blocks(self) -> None:
+        for index, tableau in list(self._tableaux.items()):
+            tally, spares = self.tallies[index], tableau.spares
+            if is_cauchy(tableau, spares, self.budget):
+                columns = [*spares, tableau.target]
+                if len(tally.distinct_weights) == 1 and is_cauchy(tableau, columns, self.budget):
+                    tally.record_uniform(tableau.rank)
+                    del self._tableaux[index]
+                tally.clear_sets_of(len(spares))
 
     def _narrow_tolerance(self) -> Iterator[None]:
         """In large blocks, try ever larger straggler sets, while that is cheap beside counting."""
-        large = [i for i, t in self.tableaux.items() if t.most_nodes > NODES_FINISHED_SOON]
+        large = [i for i, t in self._tableaux.items() if t.most_nodes > NODES_FINISHED_SOON]
         depth = 0
         while large and self.engine == "compiled":
             depth += 1
             for index in list(large):
-                tally, tableau = self.tallies[index], self.tableaux[index]
+                tally, tableau = self.tallies[index], self._tableaux[index]
                 spares = tableau.target - tableau.rank
                 work = math.comb(tableau.rank + depth - 1, depth - 1) * tableau.rank * (spares + 1)
                 is_settled = tally.fatal_weight_bound >= len(self.fatal_workers)
@@ -158,7 +177,7 @@ class Analysis:
             return
         self._plan_walks()
         self.budget.stage = "counting decodable sets"
-        for index, tableau in self.tableaux.items():
+        for index, tableau in self._tableaux.items():
             tally = self.tallies[index]
             if self.engine == "compiled":
                 self._compiled(index).count()
@@ -190,7 +209,7 @@ class Analysis:
 
         if index not in self._walks:
             self._walks[index] = CompiledWalk(
-                self.tableaux[index], self.tallies[index], self.budget
+                self._tableaux[index], self.tallies[index], self.budget
             )
         return self._walks[index]
 

@@ -7,16 +7,17 @@ is coprime to m, since that only takes another primitive root for V.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from flint import nmod_mat
 
 from gcverify.algebra import modular
 from gcverify.algebra.elimination import reduce_rows, transposed
-from gcverify.algebra.field import ZERO, Element, SparseRow
+from gcverify.algebra.field import ZERO, Element, SparseRow, element_key
 from gcverify.codes.analysis.blocks import Block
+from gcverify.core.bitsets import mask_of
 from gcverify.core.budget import Budget
 
 NODES_FINISHED_SOON = 200_000_000
@@ -38,6 +39,51 @@ def find_spectrum(block: Block, budget: Budget) -> Spectrum | None:
     size = len(block.groups)
     if not size or block.field.order % size or math.comb(size, size // 2) <= NODES_FINISHED_SOON:
         return None
+    spectrum = _in_this_order(block, budget)
+    fewest_holders = min(map(len, transposed(block.rows, len(block.columns))))
+    is_tight = spectrum is not None and spectrum.enough == size + 1 - fewest_holders
+    if not is_tight and (circulant := _as_circulant(block, budget)):
+        found = filter(None, [spectrum, _in_this_order(circulant, budget)])
+        return min(found, key=lambda spectrum: spectrum.enough, default=None)
+    return spectrum
+
+
+def _as_circulant(block: Block, budget: Budget) -> Block | None:
+    """The block with its rows reordered and rescaled to be circulant, if its support is a band.
+
+    This is only a guess. Neither change alters what decodes, and the proof starts afresh.
+    """
+    supports = [mask_of(row) for row in block.rows]
+    order, waiting = [0], set(range(1, len(supports)))
+    while waiting:
+        budget.poll()
+        last = supports[order[-1]]
+        following = next((g for g in waiting if (supports[g] ^ last).bit_count() == 2), None)
+        if following is None:
+            return None
+        order.append(following)
+        waiting.remove(following)
+    rows, inverses = [], {}
+    quotients: dict[tuple[int, int], Element] = {}
+    distinct: dict[Hashable, Element] = {}
+    for previous, group in pairwise([order[-1], *order]):
+        row, gained = block.rows[group], supports[group] & ~supports[previous]
+        if gained.bit_count() != 1:
+            return None
+        divisor = row[gained.bit_length() - 1]
+        if id(divisor) not in inverses:
+            inverses[id(divisor)] = block.field.inverse(divisor, budget)
+        for value in row.values():
+            if (key := (id(value), id(divisor))) not in quotients:
+                budget.poll()
+                quotient = block.field.multiply(value, inverses[id(divisor)])
+                quotients[key] = distinct.setdefault(element_key(quotient), quotient)
+        rows.append({column: quotients[id(value), id(divisor)] for column, value in row.items()})
+    return replace(block, groups=tuple(block.groups[group] for group in order), rows=tuple(rows))
+
+
+def _in_this_order(block: Block, budget: Budget) -> Spectrum | None:
+    size = len(block.groups)
     columns = transposed(block.rows, len(block.columns))
     silent = set(range(size))
     for column in _up_to_rotation(columns, size):

@@ -1,8 +1,10 @@
 """The exact tableau of a block: the all-ones vector and the other rows, in a basis of rows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from gcverify.algebra import modular
 from gcverify.algebra.elimination import all_ones, reduce_rows, transposed
 from gcverify.algebra.field import ONE, SparseRow
 from gcverify.codes.analysis.blocks import Block
@@ -35,6 +37,17 @@ class Tableau:
     def most_nodes(self) -> int:
         """A bound on the nodes of the walk, which a generic code reaches."""
         return math.comb(self.target, self.rank)
+
+    def reductions(self, below: int = 1 << 64) -> Iterator[modular.Reduction]:
+        """Maps onto prime fields, by descending primes that fit the vector instructions."""
+        field = self.block.field
+        if field.characteristic:
+            return iter([modular.Reduction(field.characteristic, 1)])
+        # The norm bound is for the block's rows with their denominators cleared, so those must be
+        # units too, even where they cancel in the tableau.
+        entries = [x for row in (*self.block.rows, *self.rows.values()) for x in row.values()]
+        bits = modular.VECTOR_PRIME_BITS
+        return modular.reductions(field.order, entries, max(0, (2 << bits) - below), bits)
 
 
 def find_tableau(block: Block, budget: Budget, *, track_parts: bool = False) -> Tableau | None:

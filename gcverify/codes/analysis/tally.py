@@ -54,6 +54,14 @@ class Tally:
         if minimal:
             self._minimal[shape] += n
 
+    def add_counts(self, other: "Tally") -> None:
+        self._leaves.update(other._leaves)
+        self._minimal.update(other._minimal)
+
+    def list_in_order(self, minimal_sets: Iterator[Groups]) -> None:
+        """Take all the smallest minimal sets at once. They are drawn only if they are asked for."""
+        self._unlisted = islice(minimal_sets, self.max_sets)
+
     def offer_minimal(self, groups: Groups) -> None:
         self._smallest.append(groups)
         if len(self._smallest) > 2 * self.max_sets:
@@ -81,7 +89,7 @@ class Tally:
             self.count(
                 range(rank), excluded * weight, True, math.comb(rank - 1 + excluded, excluded)
             )
-        self._unlisted = islice(combinations(range(size), rank), self.max_sets)
+        self.list_in_order(combinations(range(size), rank))
         self.offer_fatal(tuple(range(size - rank + 1)))
 
     def smallest_minimal_sets(self, budget: Budget | None = None) -> list[Groups]:

@@ -1,0 +1,153 @@
+"""One thread's part of a compiled walk: its buffers, its proofs, and what it has counted."""
+
+import math
+
+import numpy as np
+
+from gcverify.algebra.vectors import LANES, modulus_of, padded
+from gcverify.codes.analysis import masks, proof_kernel, walk_kernel as kernel
+from gcverify.codes.analysis.reduced_tableau import ReducedTableau, UnluckyPrime
+from gcverify.codes.analysis.tally import Groups, Tally
+from gcverify.core.compiled import Words
+
+_WORK_PER_SLICE = 1 << 25
+_WORDS_PER_BUFFER = 1 << 15
+_WORDS_OF_PROVED_SETS = 1 << 22
+_FLATS_PER_RANK = 32
+_KEYS = 1 << 64
+_PADDING = 16
+"""Keeps the threads' small, busy arrays out of each other's cache lines."""
+
+
+def shared_tree(
+    reduced: ReducedTableau, tally: Tally, small: list[int], counting: bool
+) -> kernel.Tree:
+    weights = np.array(tally.block.weights, np.int64)
+    classes = [np.flatnonzero(weights == weight) for weight in tally.distinct_weights]
+    strides = [2 * (int(weights.sum()) + 1)]
+    for members in classes:
+        strides.append(strides[-1] * (len(members) + 1))
+    return kernel.Tree(
+        modulus=np.array(modulus_of(reduced.prime)),
+        weights=weights,
+        classes=np.array([masks.pack(members, len(weights) // 64 + 1) for members in classes]),
+        strides=np.array(strides[:-1] if strides[-1] <= _KEYS else [], np.uint64),
+        small=np.array(small, np.int64),
+        tickets=np.ones(_PADDING, np.int64),
+        rank=reduced.tableau.rank,
+        counting=counting,
+        has_doubts=reduced.primes_needed[-1] > 1,
+    )
+
+
+class WalkThread:
+    """Call `advance` until it returns False. Until then, only `fatal` is proved."""
+
+    def __init__(
+        self, reduced: ReducedTableau, tree: kernel.Tree, whole: Tally, is_first: bool
+    ) -> None:
+        self._reduced, self._tree, self._max_sets = reduced, tree, whole.max_sets
+        self._words = words = tree.classes.shape[1]
+        self._prover: proof_kernel.Prover | None = None
+        self._listed = [np.zeros((0, words), np.uint64)]
+        self.tally = Tally(whole.block, 0)
+        self.fatal: Groups = ()
+        tableau, levels = reduced.tableau, len(tree.small) - 1
+        columns, height = reduced.residues.shape
+        records = 2 * columns + min(_WORDS_PER_BUFFER // words, tableau.most_nodes)
+        self._walker = walker = kernel.Walker(
+            tableaux=np.zeros((levels, columns, height)),
+            spares=np.zeros((levels + _PADDING, columns), np.int64),
+            rows=np.pad(~reduced.places, (0, _PADDING)),
+            bits=np.zeros((words + _PADDING, height), np.uint64),
+            sets=np.zeros((levels + _PADDING, 3, words), np.uint64),
+            path=np.zeros((levels + _PADDING, 3), np.int64),
+            state=np.zeros(2 * _PADDING, np.int64),
+            fatal=np.zeros(words, np.uint64),
+            cutoff=np.zeros(words, np.uint64),
+            slots=np.zeros(1 << kernel.SLOT_BITS, np.int64),
+            leaves=np.zeros((records, kernel.MASK + words), np.uint64),
+            listed=np.zeros((records, words), np.uint64),
+            claims=np.zeros((records, words), np.uint64),
+            reports_the_top=is_first,
+        )
+        walker.tableaux[0], walker.spares[0] = reduced.residues, reduced.columns
+        for row, group in enumerate(tableau.rows):
+            walker.bits[:words, row] = masks.pack([group], words)
+        used = [group for group, row in tableau.rows.items() if tableau.target in row]
+        walker.sets[0, kernel.WAITING] = root = masks.pack(used, words)
+        walker.state[kernel.OWNED] = levels
+        walker.state[kernel.HEAVIEST] = whole.heaviest_useful_fatal_weight()
+        walker.state[kernel.LONGEST] = tableau.rank if whole.max_sets else 0
+        if is_first:
+            self.tally.count(used, 0, True, 1)
+            self._listed.append(root[None].copy())
+
+    @property
+    def smallest_minimal_sets(self) -> Words:
+        return masks.first_in_order(np.concatenate(self._listed), self._max_sets)
+
+    def fraction_done(self) -> float:
+        """The share of a generic code's tree that lies before this thread's place in it."""
+        level, deepest = int(self._walker.state[kernel.LEVEL]), len(self._walker.tableaux) - 1
+        path = self._walker.path[1 : level + 1, kernel.FREE].tolist()
+        done = sum(
+            math.comb(max(free - 1, 0) + deepest - above, deepest - above)
+            for above, free in enumerate(path)
+        )
+        return 1.0 if level < 0 else min(1.0, done / math.comb(self._tree.rank + deepest, deepest))
+
+    def advance(self) -> bool:
+        walker, state = self._walker, self._walker.state
+        many_words = self._words if self._words > 1 else None
+        if state[kernel.CLAIMS]:
+            if not self._reduced.add_a_prime():
+                self._prover = self._prover or self._new_prover()
+                state[kernel.CLAIMS] = proof_kernel.prove(
+                    self._prover, walker.claims, state[kernel.CLAIMS], _WORK_PER_SLICE, many_words
+                )
+            if state[kernel.CLAIMS] == proof_kernel.FALSE_CLAIM:
+                raise UnluckyPrime
+            return True
+        if walker.fatal.any():
+            [self.fatal] = masks.unpack(walker.fatal[None])
+        is_finished = state[kernel.LEVEL] < 0
+        if is_finished or state[kernel.LEAVES] >= len(walker.leaves) - len(walker.spares[0]):
+            self._take_leaves()
+        if state[kernel.LISTED]:
+            self._take_minimal_sets()
+        if not is_finished:
+            kernel.walk(self._tree, walker, _WORK_PER_SLICE, many_words)
+        return not is_finished
+
+    def _take_leaves(self) -> None:
+        leaves = self._walker.leaves[: self._walker.state[kernel.LEAVES]]
+        samples = masks.unpack(leaves[:, kernel.MASK :])
+        for leaf, included in zip(leaves[:, : kernel.MASK].tolist(), samples, strict=True):
+            _, count, excluded_weight, is_minimal = leaf
+            self.tally.count(included, excluded_weight, is_minimal, count)
+        self._walker.state[kernel.LEAVES] = 0
+
+    def _take_minimal_sets(self) -> None:
+        walker = self._walker
+        self._listed.append(walker.listed[: walker.state[kernel.LISTED]].copy())
+        walker.state[kernel.LISTED] = 0
+        if sum(map(len, self._listed[1:])) >= self._max_sets:
+            self._listed = [kept := self.smallest_minimal_sets]
+            walker.cutoff[:], walker.state[kernel.LONGEST] = kept[-1], masks.sizes(kept[-1:])[0]
+
+    def _new_prover(self) -> proof_kernel.Prover:
+        reduced, words, rank = self._reduced, self._words, self._tree.rank
+        entries = min(_WORDS_OF_PROVED_SETS // words, reduced.tableau.most_nodes)
+        return proof_kernel.Prover(
+            *reduced.under_all_primes,
+            places=reduced.places,
+            primes_needed=np.array(reduced.primes_needed, np.int64),
+            proved=np.zeros((1 << entries.bit_length() - 1, words), np.uint64),
+            flats=np.zeros((rank, _FLATS_PER_RANK, words), np.uint64),
+            flat_sizes=np.zeros((rank, _FLATS_PER_RANK), np.int64),
+            closure=np.zeros(words + _PADDING, np.uint64),
+            members=np.zeros(len(reduced.places), np.int64),
+            open_rows=np.zeros(rank + _PADDING, np.int64),
+            scratch=np.zeros((len(reduced.places), padded(rank) + LANES)),
+        )
