@@ -25,3 +25,12 @@ def test_rounded_gradient_code_version_1():
 def test_delay_model_version_1():
     workers = gc.read_model(STORED / "delay-model-1.json").split("; ")
     assert (len(workers), workers[4]) == (6, "shifted-exp(3.02274423, 0.636849067)")
+
+
+def test_gradient_code_and_certificate_version_2():
+    code = gc.read_code(STORED / "gradient-code-prime-2.json")
+    assert code == gc.GradientCode([[1, 2, 0], [0, 2, 1], [1, 0, 2]], stragglers=1, field="GF(3)")
+    result = gc.verify_certificate(STORED / "gradient-code-certificate-2.json", code=code)
+    assert (result.verdict, result.field) == ("holds", "GF(3)")
+    family = gc.read_code(STORED / "gradient-code-parameters-2.json")
+    assert gc.check(family).exceptions == ("x", "x - 1")

@@ -145,6 +145,10 @@ class EntryParser:
             "GoldenRatio, sqrt, exp, cos, sin and tan"
         )
 
+    def knows(self, name: str) -> bool:
+        """Whether `name` is a constant or a function."""
+        return name in _CONSTANTS or name in _ARGUMENTS or bool(_ROOT.fullmatch(name))
+
     def arguments_of(self, name: str) -> int:
         return _ARGUMENTS.get(name, 0)
 

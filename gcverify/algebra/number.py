@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from numbers import Rational
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flint import acb, acb_poly, ctx, fmpq, fmpq_poly, fmpz
 
@@ -144,6 +144,13 @@ class Cyclotomic:
 
     def __repr__(self) -> str:
         return f"<Cyclotomic {self}>"
+
+    def _sympy_(self) -> Any:
+        import sympy
+
+        turn = 2 * sympy.pi * sympy.I / self._order
+        terms = enumerate(self.coefficients)
+        return sympy.Add(*(sympy.Rational(c) * sympy.exp(k * turn) for k, c in terms if c))
 
     def __reduce__(self) -> tuple[object, ...]:
         return _from_coefficients, (self.coefficients, self._order)

@@ -1,7 +1,8 @@
 """Certificates: `writing` makes them, and the other modules check them without its help."""
 
 KIND = "gradient-code-certificate"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds "field". A certificate without it is written as version 1."""
 MAX_SETS_SPELLED_OUT = 1_000
 STATEMENT_KEYS = (
     "workers",

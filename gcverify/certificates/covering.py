@@ -10,7 +10,7 @@ from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 
 
-class Family:
+class ListedSets:
     """Listed sets, indexed by member so that a query takes one operation per member."""
 
     def __init__(self, sets: Sequence[int], members: int) -> None:
@@ -50,7 +50,7 @@ class Uncovered(Exception):
 
 
 def decodable_intervals(
-    decodable: Family, undecodable: Family, budget: Budget
+    decodable: ListedSets, undecodable: ListedSets, budget: Budget
 ) -> Iterator[Interval]:
     """Partition the supersets of `decodable` sets, or raise `Uncovered` with a set in neither."""
     everyone = mask_of(decodable.members)

@@ -13,7 +13,9 @@ from gcverify.formats.json_text import parse_json, require_format
 
 
 @dataclass(frozen=True)
-class Witnessed:
+class WitnessedSet:
+    """A set of workers, with the numbers that prove that it decodes, or that it does not."""
+
     workers: list[int]
     numbers: list[Cyclotomic]
 
@@ -24,8 +26,8 @@ class BlockEvidence:
 
     parts: list[int]
     groups: list[list[int]]
-    decodable: list[Witnessed]
-    undecodable: list[Witnessed]
+    decodable: list[WitnessedSet]
+    undecodable: list[WitnessedSet]
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,14 @@ def parse_certificate(content: bytes, budget: Budget) -> Certificate:
         raise InputError("not a certificate; `gcverify check --certificate` writes one")
     require_format(document, KIND, VERSION)
     keys = ("kind", "version", "statement", "rows", "blocks")
-    _, _, statement, rows, blocks = _fields(document, keys, "the certificate")
+    is_first_version = float(document.get("version", 1)) == 1
+    _, _, statement, rows, blocks, *_ = _fields(
+        document, keys if is_first_version else (*keys, "field"), "the certificate"
+    )
     _fields(statement, STATEMENT_KEYS, "the statement")
     reader = _BlockReader(budget)
     return Certificate(
-        parse_code(rows, budget).exactly(),
+        parse_code(rows, budget, field=document.get("field")).exactly(),
         statement,
         [reader.block(block, f"block {i}") for i, block in enumerate(_list(blocks, "blocks"), 1)],
     )
@@ -67,7 +72,7 @@ class _BlockReader:
             self._sets(undecodable, "witness", f"{place}, undecodable set"),
         )
 
-    def _sets(self, value: object, key: str, kind: str) -> list[Witnessed]:
+    def _sets(self, value: object, key: str, kind: str) -> list[WitnessedSet]:
         records = _list(value, f"{kind}s")
         sets = []
         for index, record in enumerate(records):
@@ -75,7 +80,7 @@ class _BlockReader:
             place = f"{kind} {index + 1}"
             workers, entries = _fields(record, ("workers", key), place)
             numbers = [self._number(entry, place) for entry in _list(entries, f"{place}, {key}")]
-            sets.append(Witnessed(_integers(workers, f"{place}, workers"), numbers))
+            sets.append(WitnessedSet(_integers(workers, f"{place}, workers"), numbers))
         return sets
 
     def _number(self, entry: object, place: str) -> Cyclotomic:

@@ -11,15 +11,15 @@ from itertools import chain, product
 from flint import fmpz_poly
 
 from gcverify.algebra.field import ONE, ZERO, Element
-from gcverify.algebra.number import unwrap
+from gcverify.algebra.number import Cyclotomic, unwrap
 from gcverify.certificates import MAX_SETS_SPELLED_OUT
-from gcverify.certificates.covering import Family, Uncovered, decodable_intervals
-from gcverify.certificates.reading import BlockEvidence, Certificate, Witnessed
-from gcverify.codes.code import table_of
+from gcverify.certificates.covering import ListedSets, Uncovered, decodable_intervals
+from gcverify.certificates.reading import BlockEvidence, Certificate, WitnessedSet
+from gcverify.codes.code import matrix_in_any_field
 from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 
-_ONE_WORKER = fmpz_poly([1, 1])  # In a polynomial, the coefficient of x^m counts sets of size m.
+_ONE_PLUS_X = fmpz_poly([1, 1])  # In a polynomial, the coefficient of x^m counts sets of size m.
 
 
 class StepFailed(Exception):
@@ -42,7 +42,7 @@ class Verifier:
     def __init__(self, certificate: Certificate, budget: Budget) -> None:
         self._certificate = certificate
         self._budget = budget
-        self._field = table_of(certificate.code).field
+        self._field = matrix_in_any_field(certificate.code).table.field
         self._rows = {
             worker: {part: unwrap(entry) for part, entry in enumerate(row, 1) if entry}
             for worker, row in enumerate(certificate.code.rows, 1)
@@ -93,30 +93,37 @@ class Verifier:
             and all(multiply(row[j], other[first]) == multiply(other[j], row[first]) for j in row)
         )
 
-    def _check_witnesses(self, block: BlockEvidence) -> tuple[Family, Family]:
+    def _check_witnesses(self, block: BlockEvidence) -> tuple[ListedSets, ListedSets]:
         places = {group[0]: place for place, group in enumerate(block.groups)}
         families = []
         for step, sets, is_proved in (
-            ("decodable", block.decodable, self._sums_to_ones),
-            ("undecodable", block.undecodable, self._hides_the_sum),
+            ("decodable", block.decodable, self._proves_decodable),
+            ("undecodable", block.undecodable, self._proves_undecodable),
         ):
             for index, record in enumerate(sets):
                 self._budget.poll(index / len(sets))
                 workers = record.workers
                 if workers != sorted(places.keys() & workers):
                     fault = "is not an ascending list of the first workers of its block's groups"
-                elif any(self._field.order % number.order for number in record.numbers):
+                elif not all(map(self._is_in_the_field, record.numbers)):
                     fault = "has a witness that is not written in the code's field"
                 elif not is_proved(block, record):
                     fault = "has a witness that does not multiply out"
                 else:
                     continue
-                raise StepFailed(step, f"the {step} set {_shown(workers)} {fault}")
+                raise StepFailed(step, f"the {step} set {_set_text(workers)} {fault}")
             masks = [mask_of(places[worker] for worker in record.workers) for record in sets]
-            families.append(Family(masks, len(places)))
+            families.append(ListedSets(masks, len(places)))
         return families[0], families[1]
 
-    def _sums_to_ones(self, block: BlockEvidence, record: Witnessed) -> bool:
+    def _is_in_the_field(self, number: Cyclotomic) -> bool:
+        """Over GF(p) that is an integer, so every sum of products is one."""
+        is_fraction = unwrap(number).denom() != 1
+        return not (
+            self._field.order % number.order or (self._field.characteristic and is_fraction)
+        )
+
+    def _proves_decodable(self, block: BlockEvidence, record: WitnessedSet) -> bool:
         """λE = 1 on the block's parts."""
         if len(record.numbers) != len(record.workers):
             return False
@@ -127,7 +134,7 @@ class Verifier:
                 totals[part] = totals[part] + coefficient * entry
         return all(total % self._field.modulus == ONE for total in totals.values())
 
-    def _hides_the_sum(self, block: BlockEvidence, record: Witnessed) -> bool:
+    def _proves_undecodable(self, block: BlockEvidence, record: WitnessedSet) -> bool:
         """sum(x) = 1, and the row of each worker in the set sends x to 0."""
         if len(record.numbers) != len(block.parts):
             return False
@@ -137,18 +144,18 @@ class Verifier:
             sum((row[part] * witness[part] for part in witness.keys() & row), ZERO)
             for row in map(self._rows.__getitem__, record.workers)
         )
-        return sum(witness.values(), ZERO) == ONE and not any(
+        return sum(witness.values(), ZERO) % self._field.modulus == ONE and not any(
             reply % self._field.modulus for reply in replies
         )
 
     def _check_covering(
-        self, block: BlockEvidence, decodable: Family, undecodable: Family
+        self, block: BlockEvidence, decodable: ListedSets, undecodable: ListedSets
     ) -> _BlockFacts:
         def groups(mask: int) -> list[list[int]]:
             return [block.groups[place] for place in positions_in(mask)]
 
         def shown(mask: int) -> str:
-            return _shown(group[0] for group in groups(mask))
+            return _set_text(group[0] for group in groups(mask))
 
         def workers_outside(mask: int) -> int:
             return sum(map(len, groups(mask_of(decodable.members) & ~mask)))
@@ -174,8 +181,8 @@ class Verifier:
         profile = fmpz_poly()
         for (sizes, free), count in shapes.items():
             self._budget.poll()
-            someone_of_each = (_ONE_WORKER**size - 1 for size in sizes)
-            profile += math.prod(someone_of_each, start=_ONE_WORKER**free * count)
+            someone_of_each = (_ONE_PLUS_X**size - 1 for size in sizes)
+            profile += math.prod(someone_of_each, start=_ONE_PLUS_X**free * count)
         fewest_fatal = min(map(workers_outside, undecodable.sets))
         return _BlockFacts(profile, [groups(mask) for mask in decodable.sets], fewest_fatal)
 
@@ -183,7 +190,7 @@ class Verifier:
         workers, parts = len(self._rows), self._certificate.code.parts
         load = max(map(len, self._rows.values()))
         idle = sum(not row for row in self._rows.values())
-        profile, minimal = _ONE_WORKER**idle, fmpz_poly([1])
+        profile, minimal = _ONE_PLUS_X**idle, fmpz_poly([1])
         for block in blocks:
             sizes = [0] * (max(map(len, block.minimal_sets), default=0) + 1)
             for groups in block.minimal_sets:
@@ -203,11 +210,13 @@ class Verifier:
             "expected_replies": str(replies) if fewest_fatal else None,
             "minimal_set_count": minimal_count,
             "minimal_set_sizes": [int(minimal[size]) for size in range(workers + 1)],
-            "minimal_sets": _spelled_out(blocks) if minimal_count <= MAX_SETS_SPELLED_OUT else None,
+            "minimal_sets": _all_minimal_sets(blocks)
+            if minimal_count <= MAX_SETS_SPELLED_OUT
+            else None,
         }
 
 
-def _spelled_out(blocks: list[_BlockFacts]) -> list[list[int]]:
+def _all_minimal_sets(blocks: list[_BlockFacts]) -> list[list[int]]:
     if not all(block.minimal_sets for block in blocks):
         return []
     choices = [
@@ -216,6 +225,6 @@ def _spelled_out(blocks: list[_BlockFacts]) -> list[list[int]]:
     return sorted((sorted(chain(*c)) for c in product(*choices)), key=lambda s: (len(s), s))
 
 
-def _shown(workers: Iterable[int]) -> str:
+def _set_text(workers: Iterable[int]) -> str:
     text = ", ".join(map(str, workers))
     return "{" + (text if len(text) <= 200 else text[:200] + "...") + "}"

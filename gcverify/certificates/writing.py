@@ -6,17 +6,17 @@ from gcverify.algebra.elimination import scaled
 from gcverify.algebra.field import ZERO, Element, SparseRow
 from gcverify.algebra.grammar import MAX_DIGITS
 from gcverify.algebra.number import unwrap
-from gcverify.certificates import KIND, MAX_SETS_SPELLED_OUT, STATEMENT_KEYS, VERSION
+from gcverify.certificates import KIND, MAX_SETS_SPELLED_OUT, STATEMENT_KEYS
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block
 from gcverify.codes.analysis.plain_walk import Fatal, walk_plain
 from gcverify.codes.analysis.tableau import Tableau, find_tableau
 from gcverify.codes.checking import require_exact, run_analysis
-from gcverify.codes.code import GradientCode, table_of
+from gcverify.codes.code import GradientCode, matrix_in_any_field
 from gcverify.codes.solving import find_witness
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
-from gcverify.formats.codes.code_file import written_entry, written_rows
+from gcverify.formats.codes.code_file import version_and_domain, written_entry, written_rows
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json
 from gcverify.formats.results import exact_text, from_one
@@ -34,12 +34,30 @@ def write_certificate(
     """Write a file from which `verify_certificate` can confirm all that `check` says of `code`.
 
     It states the exact tolerance, so it settles every claim about stragglers, true or false.
-    Raises `Undecided`, and writes nothing, if it would be too large or time runs out. A matrix
-    that `check` judges numerically is refused.
+
+    Args:
+        code: A code with exact entries and no parameters.
+        path: The JSON file to write.
+        time_limit: Seconds. The default is 600.
+        progress: A function to call with a `Progress` now and then.
+
+    Raises:
+        Undecided: If the file would be too large or time runs out. Nothing is written then.
+
+    >>> import tempfile, gcverify as gc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_certificate(gc.fractional_code(4, 1), f"{folder}/proof.json")
+    ...     gc.verify_certificate(f"{folder}/proof.json").verdict
+    'holds'
     """
     budget = Budget(time_limit, progress)
     require_exact(code, budget)
-    analysis = Analysis(table_of(code), MAX_SETS_SPELLED_OUT, budget, None)
+    analysis = Analysis(
+        matrix_in_any_field(code).table,
+        MAX_SETS_SPELLED_OUT,
+        budget,
+        "plain" if code.field.startswith("GF") else None,
+    )
     result = run_analysis(code, None, analysis, budget)
     if result.reason is not None or result.minimal_set_count is None:
         raise Undecided(result.reason)
@@ -58,7 +76,7 @@ def write_certificate(
     else:
         evidence = [_evidence_that_nothing_decodes(code, writer, budget)]
     document = {"statement": statement, "rows": written_rows(code), "blocks": evidence}
-    text = format_json({"kind": KIND, "version": VERSION, **document})
+    text = format_json({"kind": KIND, **version_and_domain(code), **document})
     _require_few_characters(len(text))
     write_text(path, text)
 
@@ -137,7 +155,7 @@ def _maximal_witness(tableau: Tableau, leaf: Fatal, budget: Budget) -> SparseRow
 def _evidence_that_nothing_decodes(
     code: GradientCode, writer: _WitnessWriter, budget: Budget
 ) -> dict[str, object]:
-    table = table_of(code)
+    table = matrix_in_any_field(code).table
     busy = [worker for worker, row in enumerate(table.grid) if any(row)]
     witness = writer.write(map(unwrap, find_witness(table, busy, budget)))
     return {

@@ -72,7 +72,7 @@ def check(
     Entries may use wN for exp(2*pi*i/N). Rounded decimals are judged numerically.
     """
     from gcverify.codes import checking
-    from gcverify.codes.code import valid_claim
+    from gcverify.codes.code import GradientCode, matrix_in_any_field, matrix_of, valid_claim
     from gcverify.orders.checking import check_order
     from gcverify.orders.order import TaskOrder, with_target
 
@@ -87,6 +87,10 @@ def check(
                 raise InputError("this is a task order, which has no rounding error")
         elif target is not None:
             raise InputError("this is a gradient code, and -k is for task orders")
+        elif amplification or approximate:
+            matrix_of(scheme, "a measure of rounding error")
+        if isinstance(scheme, GradientCode) and certificate is not None:
+            matrix_in_any_field(scheme)
     if isinstance(scheme, TaskOrder):
         return describe(run.call(check_order, scheme, stragglers), name)
     result = run.call(checking.check, scheme, stragglers, max_sets=max_sets, seed=seed)

@@ -23,7 +23,7 @@ _PLAIN_TYPES = frozenset({int, str})
 def parse_cells(rows: object, budget: Budget | None = None) -> tuple[Table, Precision | None]:
     """The exact values, and the precision that their decimals show, if they look rounded."""
     parser = EntryParser(budget)
-    table = _tabulate(_rectangular(rows), parser)
+    table = _tabulate(rectangular(rows), parser)
     return table, saved_precision(parser.decimals)
 
 
@@ -33,7 +33,7 @@ def as_sequence(value: object, complaint: str) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else list(value)
 
 
-def _rectangular(rows: Any) -> list[Sequence[object]]:
+def rectangular(rows: Any) -> list[Sequence[object]]:
     if len(shape := getattr(rows, "shape", ())) == 2:
         require_shape(*shape)
         rows = rows.toarray() if hasattr(rows, "toarray") else rows
@@ -56,7 +56,7 @@ def _rectangular(rows: Any) -> list[Sequence[object]]:
     return matrix
 
 
-def _number(entry: object, parser: EntryParser) -> Cyclotomic:
+def cell_value(entry: object, parser: EntryParser) -> Cyclotomic:
     if isinstance(entry, Cyclotomic):
         return parser.charge(entry)
     if isinstance(entry, Rational) and not isinstance(entry, bool):
@@ -96,7 +96,7 @@ def _tabulate(matrix: Sequence[Sequence[object]], parser: EntryParser) -> Table:
         for column, key in enumerate(keys):
             if key not in numbers:
                 try:
-                    numbers[key] = _number(row[column], parser)
+                    numbers[key] = cell_value(row[column], parser)
                     order = math.lcm(order, numbers[key].order)
                     require_order(order)
                 except InputError as error:

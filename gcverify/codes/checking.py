@@ -1,16 +1,25 @@
 """`check`: what a gradient code does, known exactly or, if its entries are rounded, numerically."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gcverify.codes.analysis.analysis import Analysis, Engine
-from gcverify.codes.code import GradientCode, matrix_of, valid_claim, with_arithmetic
+from gcverify.codes.code import (
+    GradientCode,
+    family_of,
+    matrix_in_any_field,
+    valid_claim,
+    with_arithmetic,
+)
 from gcverify.codes.evidence import Counterexample, Margin, Sample, Verdict
 from gcverify.codes.examination import Findings, examine, is_judged_numerically, run_exactly
 from gcverify.codes.matrix import Matrix
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted, require_integer
+
+if TYPE_CHECKING:
+    from gcverify.codes.parametric.family import Family
 
 DEFAULT_MAX_SETS = 1_000
 MAX_LISTED_SETS = 10_000_000
@@ -48,6 +57,12 @@ class CheckResult:
         reason: Why the analysis is incomplete. None if it is complete.
         margin: For a numerical verdict, its tolerance and how clear it was.
         sample: For a numerical analysis that was too large to finish, the sets that were tried.
+        exceptions: For a code with parameters, whose other facts are for generic values: the
+            irreducible polynomials at whose zeros an entry is undefined or the verdict changes
+            (with no claim, the number of stragglers). The list misses none.
+        undefined_at: The exceptions at which an entry is undefined.
+        unconfirmed_exceptions: Those that may not be needed, which takes several parameters: the
+            verdict changes on at most a lower-dimensional part of their zeros.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
     >>> result = check(code)
@@ -76,6 +91,9 @@ class CheckResult:
     reason: str | None
     margin: Margin | None = None
     sample: Sample | None = None
+    exceptions: tuple[str, ...] | None = None
+    undefined_at: tuple[str, ...] = ()
+    unconfirmed_exceptions: tuple[str, ...] = ()
 
 
 def check(
@@ -95,7 +113,7 @@ def check(
     A claim holds or is refuted as soon as that is proved, even if time runs out before the counts.
     With no claim the verdict is "holds" once the analysis is complete. A code that never decodes
     is always refuted. Rounded entries are judged numerically, unless reading them exactly gives
-    the same structure.
+    the same structure. A code with parameters is judged for generic values, with the exceptions.
 
     Args:
         code: The code to analyse.
@@ -125,13 +143,54 @@ def check(
     if engine not in (None, "plain", "compiled"):
         raise InputError(f"the engine must be 'plain' or 'compiled', not {quoted(engine)}")
     budget = Budget(time_limit, progress)
-    findings = examine(matrix_of(code), claim, budget, max_sets=max_sets, engine=engine, seed=seed)
+    if family := family_of(code):
+        return budget.finish(_check_family(code, family, claim, budget, max_sets, engine))
+    matrix = matrix_in_any_field(code)
+    engine = "plain" if matrix.table.field.characteristic else engine
+    findings = examine(matrix, claim, budget, max_sets=max_sets, engine=engine, seed=seed)
     return budget.finish(_result(code, claim, findings))
+
+
+def _check_family(
+    code: GradientCode,
+    family: "Family",
+    claim: int | None,
+    budget: Budget,
+    max_sets: int,
+    engine: Engine | None,
+) -> CheckResult:
+    """Checks a member in which no minor vanishes by accident, so that its sets are the generic."""
+    from gcverify.codes.parametric.exceptions import find_exceptions
+    from gcverify.codes.parametric.minors import Minors
+    from gcverify.codes.parametric.solving import generic_witness
+
+    unstarted = Analysis(family.support(), 0, budget, None)
+    result = _result(code, claim, Findings(unstarted, "undecided", None, None))
+    with budget.until_stopped():
+        minors = Minors(family, budget)
+        member = matrix_in_any_field(code.substitute(minors.generic_point()))
+        findings = examine(member, claim, budget, max_sets=max_sets, engine=engine)
+        if budget.is_interrupted and findings.counterexample:
+            raise KeyboardInterrupt
+        if found := findings.counterexample:
+            budget.stage = "solving for a witness"
+            replied = sorted({*range(code.workers)} - {*found.stragglers})
+            found = replace(found, witness=generic_witness(family, replied, budget))
+        result = _result(code, claim, replace(findings, counterexample=found))
+        if not budget.is_interrupted:
+            exceptions = find_exceptions(minors, claim, budget)
+            result = replace(
+                result,
+                exceptions=exceptions.polynomials,
+                undefined_at=exceptions.undefined,
+                unconfirmed_exceptions=exceptions.unconfirmed,
+            )
+    return replace(result, reason=budget.reason or result.reason)
 
 
 def needs_numerics(code: GradientCode, budget: Budget) -> bool:
     """Whether `check` would judge `code` numerically."""
-    return is_judged_numerically(matrix_of(code), budget)
+    return is_judged_numerically(matrix_in_any_field(code), budget)
 
 
 def require_exact(code: GradientCode, budget: Budget) -> None:
@@ -144,9 +203,13 @@ def transpose_would_pass(result: CheckResult) -> bool:
     code, claim = result.code, result.claimed_stragglers or 0
     if result.verdict != "refuted" or code.workers * code.parts > _MAX_ENTRIES_FOR_A_HINT:
         return False
-    if claim >= min(len(parts) for parts in code.assignment):
+    if (
+        claim >= min(len(parts) for parts in code.assignment)
+        or code.parameters
+        or code.field.startswith("GF")
+    ):
         return False
-    matrix, budget = matrix_of(code), Budget(_SECONDS_FOR_A_HINT)
+    matrix, budget = matrix_in_any_field(code), Budget(_SECONDS_FOR_A_HINT)
     findings = examine(Matrix(matrix.written.transposed(), matrix.precision), claim, budget)
     budget.finish(result)
     return findings.verdict == "holds"

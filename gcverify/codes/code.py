@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from gcverify.algebra.field import named_prime_field
 from gcverify.algebra.number import Cyclotomic, wrap
-from gcverify.codes.cells import Entry, parse_cells
+from gcverify.codes.cells import Entry, as_sequence, parse_cells
+from gcverify.codes.graphs import graph_rows, holding_graph
 from gcverify.codes.matrix import Matrix
 from gcverify.codes.precision import Precision, valid_tolerance
-from gcverify.codes.table import Table
+from gcverify.codes.prime_fields import over_prime_field
+from gcverify.codes.table import Table, require_shape
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, require_integer
 
@@ -21,6 +25,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from gcverify.codes.cached_decoder import CachedDecoder
+    from gcverify.codes.parametric.family import Family
+
+_TYPES_WITHOUT_SYMBOLS = frozenset({int, str, float, complex, Fraction, Cyclotomic})
 
 
 class GradientCode:
@@ -34,6 +41,9 @@ class GradientCode:
             text such as `"1 - w3"`. Floats and decimals are taken to be rounded, so the code is
             judged numerically, and zeros that are only noise are dropped.
         stragglers: How many workers may fail to reply. It is a claim for `check` to test.
+        field: `"GF(7)"`, say, for a code over a prime field. The default is the complex numbers.
+        parameters: The names of the unknowns in the entries, which are then rational functions.
+            The default is the symbols of SymPy entries.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]], stragglers=1)
     >>> code.workers, code.parts, code.load
@@ -42,8 +52,25 @@ class GradientCode:
     (True, False)
     """
 
-    def __init__(self, rows: Iterable[Iterable[Entry]], *, stragglers: int | None = None) -> None:
-        self._matrix = Matrix(*parse_cells(rows))
+    _family: Family | None = None
+    """The entries of a code with parameters, whose `_matrix` has only its support."""
+
+    def __init__(
+        self,
+        rows: Iterable[Iterable[Entry]],
+        *,
+        stragglers: int | None = None,
+        field: str | None = None,
+        parameters: Iterable[str] | None = None,
+    ) -> None:
+        source: Any = rows
+        if hasattr(source, "to_Matrix"):
+            field = field or (str(source.domain) if source.domain.is_FiniteField else None)
+            source = source.to_Matrix()
+        names = _symbols_in(source) if parameters is None else parameters
+        code = parse_code(source, Budget.unlimited(), field=field, parameters=names)
+        self._matrix: Matrix = code._matrix
+        self._family = code._family
         self._stragglers = valid_claim(stragglers, self.workers)
 
     @property
@@ -66,6 +93,9 @@ class GradientCode:
 
     @cached_property
     def rows(self) -> tuple[tuple[Cyclotomic, ...], ...]:
+        """The entries: over GF(p) from 0 to p − 1, and with parameters, rational functions."""
+        if self._family:
+            return cast(Any, self._family.rows)  # type: ignore[no-any-return]
         numbers = [wrap(value, self.field_order) for value in self._matrix.table.values]
         return tuple(tuple(map(numbers.__getitem__, row)) for row in self._matrix.table.grid)
 
@@ -74,6 +104,27 @@ class GradientCode:
         """The N of the field Q(ζ_N) in which the entries are written; 1 if they are rational."""
         return self._matrix.table.field.order
 
+    @property
+    def field(self) -> str:
+        """The name of the field of the entries, or of their coefficients: Q, Q(w5) or GF(7)."""
+        return str(self._matrix.written.field)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the unknowns in the entries."""
+        return self._family.ring.names if self._family else ()
+
+    def substitute(self, values: Mapping[str, Entry]) -> GradientCode:
+        """The code with exact `values` for some or all of its parameters, and the same claim.
+
+        >>> GradientCode([["x", "1/x"]], parameters=["x"]).substitute({"x": 2}).rows
+        ((<Cyclotomic 2>, <Cyclotomic 1/2>),)
+        """
+        if not self._family:
+            raise InputError("the code has no parameters to give values to")
+        rows: Any = self._family.substituted({str(name): v for name, v in values.items()})
+        return GradientCode(rows, stragglers=self.stragglers)
+
     @cached_property
     def assignment(self) -> tuple[tuple[int, ...], ...]:
         """For each worker, the parts that it holds."""
@@ -81,12 +132,13 @@ class GradientCode:
 
     def exactly(self) -> GradientCode:
         """The code with its decimals read as exact fractions."""
-        return assemble(self._matrix.written, None, self.stragglers)
+        return with_precision(self, None, self.stragglers)
 
     def with_tolerance(self, tolerance: float) -> GradientCode:
         """The code judged numerically, as if each row could be off by this share of its length."""
         precision = replace(
-            self._matrix.precision or Precision(), tolerance=valid_tolerance(tolerance)
+            matrix_of(self, "a tolerance").precision or Precision(),
+            tolerance=valid_tolerance(tolerance),
         )
         return assemble(self._matrix.written, precision, self.stragglers)
 
@@ -94,13 +146,58 @@ class GradientCode:
         """The matrix as float64, or complex128 if some entry is not real."""
         from gcverify.codes.numerical.image import float_matrix
 
-        return float_matrix(self._matrix.table)
+        return float_matrix(matrix_of(self, "an array of floats").table)
+
+    def to_sympy(self) -> Any:
+        """The entries as a SymPy `Matrix`, or over GF(p) as a `DomainMatrix` of that field.
+
+        Rounded entries become floats, and all others stay exact.
+
+        >>> GradientCode([["1/2", "i*x"]], parameters=["x"]).to_sympy()
+        Matrix([[1/2, I*x]])
+        """
+        import sympy
+
+        if self._matrix.precision:
+            return sympy.Matrix(self.to_numpy())
+        matrix, prime = sympy.Matrix(self.rows), self._matrix.written.field.characteristic
+        return matrix.to_DM(sympy.GF(prime, symmetric=False)) if prime else matrix
+
+    def to_networkx(self) -> Any:
+        """The graph that joins ("worker", i) to each ("part", j) that it holds.
+
+        An edge's "weight" is its entry. A node's "bipartite" is 0 for a worker and 1 for a part.
+
+        >>> list(GradientCode([[1, 0]]).to_networkx().edges)
+        [(('worker', 0), ('part', 0))]
+        """
+        rows = [{j: row[j] for j in js} for row, js in zip(self.rows, self.assignment, strict=True)]
+        graph = holding_graph(rows, self.parts, "part", "weight")
+        graph.graph.update(stragglers=self.stragglers, field=self.field)
+        graph.graph.update(parameters=self.parameters, rounding=precision_without_noise(self))
+        return graph
+
+    @staticmethod
+    def from_networkx(graph: Any) -> GradientCode:
+        """The code of a graph like that of `to_networkx`. An edge with no "weight" has 1.
+
+        >>> import networkx as nx
+        >>> GradientCode.from_networkx(nx.complete_bipartite_graph(3, 2))
+        <GradientCode of 3 workers and 2 parts, load 2>
+        """
+        rows, parts = graph_rows(graph, "weight", 1)
+        require_shape(len(rows), parts)
+        options = {key: graph.graph.get(key) for key in ("stragglers", "field", "parameters")}
+        code = GradientCode([[row.get(j, 0) for j in range(parts)] for row in rows], **options)
+        rounding = graph.graph.get("rounding")
+        is_rounded = isinstance(rounding, Precision)
+        return with_precision(code, rounding, code.stragglers) if is_rounded else code
 
     def can_decode(self, replied: Iterable[int]) -> bool:
         """Whether these workers' replies suffice. It is quick enough to ask after every reply.
 
-        An exact code is tested modulo a 62-bit prime, and `decode` gives a proof. For a rounded
-        one, a set that is too close to call does not suffice.
+        An exact code is tested modulo a 62-bit prime, or its field's, and `decode` gives a proof.
+        For a rounded one, a set that is too close to call does not suffice.
         """
         return self._decoder.minimal_set(self._decoder.mask(replied)) is not None
 
@@ -109,27 +206,31 @@ class GradientCode:
 
         Raises `InputError` unless `can_decode(replied)`.
         """
+        matrix_of(self, "an array of floats")
         return self._decoder.coefficients(self._decoder.mask(replied))
 
     @cached_property
     def _decoder(self) -> CachedDecoder:
         from gcverify.codes.cached_decoder import CachedDecoder
 
-        return CachedDecoder(self._matrix)
+        return CachedDecoder(matrix_in_any_field(self))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GradientCode):
             return NotImplemented
-        return self.stragglers == other.stragglers and self.rows == other.rows
+        return self.stragglers == other.stragglers and has_same_matrix(self, other)
 
     def __hash__(self) -> int:
         return hash((self.workers, self.parts, self.load, self.stragglers))
 
     def __repr__(self) -> str:
-        return f"<GradientCode of {self.workers} workers and {self.parts} parts, load {self.load}>"
+        notes = f", over {self.field}" if characteristic_of(self) else ""
+        notes += f", in {', '.join(self.parameters)}" if self.parameters else ""
+        size = f"{self.workers} workers and {self.parts} parts"
+        return f"<GradientCode of {size}, load {self.load}{notes}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restore, (self.exactly().rows, self.stragglers, self._matrix.precision)
+        return _restore, (self.exactly().rows, self.stragglers, self._matrix.precision, self.field)
 
 
 def assemble(table: Table, precision: Precision | None, stragglers: object) -> GradientCode:
@@ -140,15 +241,49 @@ def assemble(table: Table, precision: Precision | None, stragglers: object) -> G
     return code
 
 
-def parse_code(rows: object, budget: Budget, *, transpose: bool = False) -> GradientCode:
+def parse_code(
+    rows: object,
+    budget: Budget,
+    *,
+    transpose: bool = False,
+    field: object = None,
+    parameters: object = (),
+) -> GradientCode:
     """`GradientCode(rows)` within a time limit."""
+    prime_field = named_prime_field(field)
+    if names := as_sequence(parameters, 'the parameters must be a list of names, such as ["x"]'):
+        from gcverify.codes.parametric.family import parse_family
+
+        if prime_field:
+            raise InputError(f"a code over {prime_field} cannot have parameters")
+        family = parse_family(rows, [getattr(name, "name", name) for name in names], budget)
+        return _of_family(family.transposed() if transpose else family, None)
     table, precision = parse_cells(rows, budget)
+    if prime_field:
+        table, precision = over_prime_field(table, precision, prime_field), None
     return assemble(table.transposed() if transpose else table, precision, None)
+
+
+def _of_family(family: Family, stragglers: object) -> GradientCode:
+    code = assemble(family.support(), None, stragglers)
+    code._family = family
+    return code
+
+
+def _symbols_in(rows: Any) -> list[str]:
+    """The unknowns of SymPy's entries, or of those that came from a code with parameters."""
+    cells = [rows]
+    for row in rows if isinstance(rows, list | tuple) else ():
+        if isinstance(row, list | tuple) and not _TYPES_WITHOUT_SYMBOLS.issuperset(map(type, row)):
+            cells += row
+    names = {str(symbol): None for cell in cells for symbol in getattr(cell, "free_symbols", ())}
+    declared = {name: None for cell in cells for name in getattr(cell, "parameters", ())}
+    return [*declared, *sorted(names.keys() - declared)]
 
 
 def with_arithmetic(code: GradientCode, exact: bool, tolerance: float | None) -> GradientCode:
     """`code` as --exact and --tolerance would have it."""
-    matrix_of(code)
+    family_of(code)
     if exact and tolerance is not None:
         raise InputError("give either --exact or --tolerance, not both")
     if tolerance is not None:
@@ -156,10 +291,49 @@ def with_arithmetic(code: GradientCode, exact: bool, tolerance: float | None) ->
     return code.exactly() if exact else code
 
 
-def matrix_of(code: GradientCode) -> Matrix:
+def family_of(code: GradientCode) -> Family | None:
+    """None if the code has no parameters."""
     if not isinstance(code, GradientCode):
         raise TypeError(f"expected a GradientCode, not {type(code).__name__}")
+    return code._family
+
+
+def matrix_in_any_field(code: GradientCode) -> Matrix:
+    """For work that goes through the table's `field`, and so is right over GF(p) too."""
+    if family_of(code):
+        raise InputError(
+            f"this needs numbers, and the code has parameters ({', '.join(code.parameters)}): give "
+            f"them values, with --set {code.parameters[0]}=VALUE or the code's `substitute`"
+        )
     return code._matrix
+
+
+def matrix_of(code: GradientCode, purpose: str = "this") -> Matrix:
+    """The entries as complex numbers. A code over GF(p) or with parameters has none."""
+    matrix = matrix_in_any_field(code)
+    if characteristic_of(code):
+        raise InputError(
+            f"{purpose} needs real or complex entries, and the code is over {code.field}"
+        )
+    return matrix
+
+
+def support_grid(code: GradientCode) -> Sequence[tuple[int, ...]]:
+    """Integers that are zero just where the entries are."""
+    return code._matrix.table.grid
+
+
+def characteristic_of(code: GradientCode) -> int:
+    """p for a code over GF(p), and otherwise 0."""
+    return code._matrix.written.field.characteristic
+
+
+def has_same_matrix(first: GradientCode, second: GradientCode) -> bool:
+    return (
+        characteristic_of(first) == characteristic_of(second)
+        and first.parameters == second.parameters
+        and first.rows == second.rows
+    )
 
 
 def table_of(code: GradientCode) -> Table:
@@ -188,13 +362,17 @@ def rearranged(
     code: GradientCode, grid: Sequence[tuple[int, ...]], stragglers: object
 ) -> GradientCode:
     """A code with the values of `code`, laid out by another grid."""
-    table = table_of(code)
+    table = matrix_in_any_field(code).table
     result = assemble(Table(table.field, table.values, grid), None, stragglers)
     result._matrix = Matrix(result._matrix.written, precision_without_noise(code), is_clean=True)
     return result
 
 
 def with_precision(code: GradientCode, precision: Precision | None, claim: object) -> GradientCode:
+    if precision is not None:
+        matrix_of(code, "rounding")
+    if code._family:
+        return _of_family(code._family, claim)
     return assemble(code._matrix.written, precision, claim)
 
 
@@ -205,6 +383,9 @@ def valid_claim(stragglers: object, workers: int) -> int | None:
 
 
 def _restore(
-    rows: list[list[Entry]], stragglers: int | None, precision: Precision | None
+    rows: list[list[Entry]],
+    stragglers: int | None,
+    precision: Precision | None,
+    field: str | None = None,
 ) -> GradientCode:
-    return with_precision(GradientCode(rows), precision, stragglers)
+    return with_precision(GradientCode(rows, field=field), precision, stragglers)

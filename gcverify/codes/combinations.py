@@ -8,9 +8,11 @@ from gcverify.algebra.field import MAX_ORDER
 from gcverify.codes.cells import Entry
 from gcverify.codes.code import (
     GradientCode,
+    characteristic_of,
+    family_of,
+    matrix_in_any_field,
     precision_without_noise,
     rearranged,
-    table_of,
     with_precision,
 )
 from gcverify.codes.precision import coarsest
@@ -33,13 +35,16 @@ def repeat_code(code: GradientCode, copies: int, *, widen: int = 1) -> GradientC
     >>> repeat_code(GradientCode([[1, 0], [0, 1]], stragglers=0), 3).stragglers
     2
     """
-    grid = table_of(code).grid
+    family = family_of(code)
     copies = require_integer("the number of copies", copies, 1, MAX_SIDE)
     widen = require_integer("the widening", widen, 1, MAX_SIDE)
     require_shape(code.workers * copies, code.parts * widen)
     claim = code.stragglers
     if claim is not None:
         claim = min(copies * (claim + 1) - 1, copies * code.workers)
+    if family:
+        return GradientCode([row * widen for row in code.rows] * copies, stragglers=claim)
+    grid = matrix_in_any_field(code).table.grid
     return rearranged(code, [row * widen for row in grid] * copies, claim)
 
 
@@ -53,7 +58,7 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
     """Codes placed down a diagonal, so that each has workers and parts of its own.
 
     Args:
-        codes: The codes, in order.
+        codes: The codes, in order. Parameters that have one name are one parameter.
 
     Returns:
         The larger code. If each of the codes has a claim, it claims the least of them.
@@ -64,6 +69,9 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
     blocks = list(codes)
     if not blocks:
         raise InputError("a direct sum needs at least one code")
+    if len(set(map(characteristic_of, blocks))) > 1:
+        fields = " and ".join(dict.fromkeys(block.field for block in blocks))
+        raise InputError(f"the codes are over {fields}, and a direct sum needs one field")
     parts = sum(block.parts for block in blocks)
     require_shape(sum(block.workers for block in blocks), parts)
     orders = sorted({block.field_order for block in blocks} - {1})
@@ -81,7 +89,8 @@ def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
     claims = [block.stragglers for block in blocks if block.stragglers is not None]
     claim = min(claims) if len(claims) == len(blocks) else None
     precisions = [precision for precision in map(precision_without_noise, blocks) if precision]
-    return with_precision(GradientCode(rows), coarsest(precisions) if precisions else None, claim)
+    whole = GradientCode(rows, field=blocks[0].field)
+    return with_precision(whole, coarsest(precisions) if precisions else None, claim)
 
 
 def threshold_gate(children: Sequence[GradientCode], fatal: int) -> GradientCode:

@@ -3,9 +3,16 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from gcverify.codes.code import GradientCode, matrix_of, precision_of, table_of, with_arithmetic
+from gcverify.codes.code import (
+    GradientCode,
+    family_of,
+    matrix_in_any_field,
+    matrix_of,
+    precision_of,
+    with_arithmetic,
+)
 from gcverify.codes.evidence import Approximation, Margin, Numbers, Verdict
 from gcverify.codes.examination import SECONDS_TO_COMPARE, is_visibly_rounded
 from gcverify.codes.matrix import Matrix
@@ -13,6 +20,9 @@ from gcverify.codes.solving import find_coefficients, find_witness
 from gcverify.codes.table import Table
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
+
+if TYPE_CHECKING:
+    from gcverify.codes.parametric.family import Family
 
 _COARSE_TOLERANCE = 1e-3
 _MAX_WORK_TO_APPROXIMATE = 2_000_000_000
@@ -33,6 +43,8 @@ class Decoding:
         margin: How clear a numerical verdict was.
         residual: For numerical coefficients λ, ‖λE − 1‖₂.
         approximation: The best that the replies can do, if they do not decode.
+        field: The field of the code, such as Q or GF(7), over which the answer holds.
+        parameters: The code's parameters. The answer is for generic values of them.
 
     >>> result = decode(GradientCode([[1, 0], [0, 1]]), [0])
     >>> result.verdict, [str(number) for number in result.witness]
@@ -48,6 +60,8 @@ class Decoding:
     margin: Margin | None = None
     residual: float | None = None
     approximation: Approximation | None = None
+    field: str | None = None
+    parameters: tuple[str, ...] = ()
 
 
 def decode(
@@ -71,6 +85,7 @@ def decode(
 
     Returns:
         The coefficients or a witness. Coefficients use a minimal decodable set among the replies.
+        With parameters they are rational functions, which are right wherever they are defined.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
     >>> [str(number) for number in decode(code, [0, 1]).coefficients]
@@ -80,10 +95,16 @@ def decode(
     workers = tuple(sorted(require_integer("a worker", w, 0, code.workers - 1) for w in replied))
     if len(set(workers)) < len(workers):
         raise InputError("a worker is named twice among the replies")
-    budget = Budget(time_limit, progress)
+    result = _decode(code, workers, Budget(time_limit, progress))
+    return replace(result, field=code.field, parameters=code.parameters)
+
+
+def _decode(code: GradientCode, workers: tuple[int, ...], budget: Budget) -> Decoding:
     try:
+        if family := family_of(code):
+            return _decode_generically(family, workers, budget)
         if precision_of(code) is None:
-            result = _decode_exactly(table_of(code), workers, budget)
+            result = _decode_exactly(matrix_in_any_field(code).table, workers, budget)
         else:
             result = _decode_rounded(matrix_of(code), workers, budget)
     except Undecided as stop:
@@ -96,7 +117,7 @@ def decode(
         from gcverify.codes.numerical.decoding import approximate
         from gcverify.codes.numerical.image import image_of
 
-        with suppress(InputError):  # Exact entries may be beyond floating point.
+        with suppress(InputError):  # Exact entries may be beyond floating point, or in GF(p).
             result = replace(result, approximation=approximate(image_of(matrix_of(code)), workers))
     return result
 
@@ -106,6 +127,17 @@ def _decode_exactly(table: Table, workers: tuple[int, ...], budget: Budget) -> D
     coefficients = find_coefficients(table, workers, budget)
     if coefficients is None:
         witness = find_witness(table, workers, budget)
+        return Decoding(verdict="refuted", replied=workers, witness=witness)
+    return Decoding(verdict="holds", replied=workers, coefficients=coefficients)
+
+
+def _decode_generically(family: "Family", workers: tuple[int, ...], budget: Budget) -> Decoding:
+    from gcverify.codes.parametric.solving import generic_coefficients, generic_witness
+
+    budget.stage = "solving for generic values"
+    coefficients = generic_coefficients(family, workers, budget)
+    if coefficients is None:
+        witness = generic_witness(family, workers, budget)
         return Decoding(verdict="refuted", replied=workers, witness=witness)
     return Decoding(verdict="holds", replied=workers, coefficients=coefficients)
 

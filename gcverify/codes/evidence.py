@@ -1,13 +1,16 @@
 """What an answer rests on. These need no NumPy, so exact results can name them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from gcverify.algebra.number import Cyclotomic
 
+if TYPE_CHECKING:
+    from gcverify.algebra.symbolic.fraction import RationalFunction
+
 Verdict = Literal["holds", "refuted", "undecided"]
-Numbers = tuple[Cyclotomic, ...] | tuple[complex, ...]
-"""Exact numbers, or floats where the arithmetic is numerical."""
+Numbers: TypeAlias = tuple[Cyclotomic, ...] | tuple[complex, ...] | tuple["RationalFunction", ...]
+"""Exact numbers, floats where the arithmetic is numerical, or functions of the parameters."""
 
 
 @dataclass(frozen=True, kw_only=True)

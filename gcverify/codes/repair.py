@@ -91,6 +91,7 @@ def repair(
     >>> [str(entry) for entry in repair(rounded).code.rows[0]]
     ['1/3', '2/3', '0']
     """
+    matrix_of(code, "a repair of rounding")
     budget = Budget(time_limit, progress)
     result = None
     with budget.until_stopped(), budget.shared():

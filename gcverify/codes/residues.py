@@ -10,12 +10,13 @@ from gcverify.codes.table import Table
 
 
 class Residues:
-    """The prime is drawn by hashing the entries, so no matrix can be aimed at it."""
+    """The prime is the field's own, or is drawn by hashing the entries so none can aim at it."""
 
     def __init__(self, table: Table) -> None:
         digest = hashlib.sha256(" ".join(map(str, table.values)).encode()).digest()
         reductions = modular.reductions(table.field.order, table.values, int.from_bytes(digest[:7]))
-        reduction = next(reductions)
+        prime = table.field.characteristic
+        reduction = modular.Reduction(prime, 1) if prime else next(reductions)
         residues = [reduction.apply(value) for value in table.values]
         self._prime = reduction.prime
         self._rows = [[residues[index] for index in row] for row in table.grid]

@@ -1,11 +1,14 @@
 """SymPy's numbers, as text in the grammar of entries."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sympy.printing.str import StrPrinter
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
+    parameters: Collection[str] = ()
+
     def _print_Float(self, number: Any) -> str:
         return repr(float(number))
 
@@ -19,8 +22,10 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Symbol(self, symbol: Any) -> str:
         """A symbol named i or w3 is an unknown, not the number of that name."""
-        return f"free_symbol_{symbol.name}"
+        return str(symbol.name) if symbol.name in self.parameters else f"free_symbol_{symbol.name}"
 
 
-def sympy_text(expression: Any) -> str:
-    return str(_Printer().doprint(expression))
+def sympy_text(expression: Any, parameters: Collection[str] = ()) -> str:
+    printer = _Printer()
+    printer.parameters = parameters
+    return str(printer.doprint(expression))

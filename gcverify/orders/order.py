@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from gcverify.codes.cells import as_sequence
 from gcverify.codes.code import valid_claim
+from gcverify.codes.graphs import graph_rows, holding_graph
 from gcverify.codes.table import MAX_SIDE
 from gcverify.core.errors import InputError, require_integer
 
@@ -52,11 +54,68 @@ class TaskOrder:
         """The length of the longest list."""
         return max(map(len, self.orders))
 
+    def to_sympy(self) -> Any:
+        """The lists, which must be of one length, as the rows of a SymPy `Matrix`.
+
+        >>> TaskOrder([[0, 1], [1, 0]]).to_sympy().tolist()
+        [[0, 1], [1, 0]]
+        """
+        import sympy
+
+        if min(map(len, self.orders)) < self.load:
+            raise InputError("lists of different lengths do not make a matrix")
+        return sympy.Matrix(self.orders)
+
+    def to_networkx(self) -> Any:
+        """The graph that joins ("worker", i) to each ("task", j) in its list.
+
+        An edge's "places" are where the task stands in that list. A node's "bipartite" is 0 for a
+        worker and 1 for a task.
+
+        >>> TaskOrder([[1, 0]]).to_networkx().edges[("worker", 0), ("task", 0)]
+        {'places': (1,)}
+        """
+        graph = holding_graph(places_of_tasks(self), self.tasks, "task", "places")
+        graph.graph.update(target=self.target, stragglers=self.stragglers)
+        return graph
+
+    @staticmethod
+    def from_networkx(graph: Any) -> "TaskOrder":
+        """The order of a graph like that of `to_networkx`.
+
+        Edges with no "places" come last in a worker's list, in the order that they were added.
+
+        >>> import networkx as nx
+        >>> TaskOrder.from_networkx(nx.complete_bipartite_graph(1, 2)).orders
+        ((0, 1),)
+        """
+        rows, tasks = graph_rows(graph, "places", (MAX_PLACES,))
+        lists = []
+        for row in rows:
+            placed = [
+                (require_integer("a place", place, 0, MAX_PLACES), task)
+                for task, places in row.items()
+                for place in as_sequence(places, 'the "places" of an edge must be a list')
+            ]
+            lists.append([task for _, task in sorted(placed, key=lambda pair: pair[0])])
+        options = {key: graph.graph.get(key) for key in ("target", "stragglers")}
+        return TaskOrder(lists, tasks=tasks, **options)
+
+
+def places_of_tasks(order: TaskOrder) -> list[dict[int, tuple[int, ...]]]:
+    """For each worker, where each of its tasks stands in its list."""
+    rows: list[dict[int, tuple[int, ...]]] = [{} for _ in order.orders]
+    for row, tasks in zip(rows, order.orders, strict=True):
+        for place, task in enumerate(tasks):
+            row[task] = (*row.get(task, ()), place)
+    return rows
+
 
 def valid_lists(
     orders: object, tasks: object, first: int
 ) -> tuple[tuple[tuple[int, ...], ...], int]:
     """The lists counted from 0, and the number of tasks. Input and messages count from `first`."""
+    orders = orders.tolist() if hasattr(orders, "tolist") else orders
     most = (
         MAX_TASKS if tasks is None else require_integer("the number of tasks", tasks, 1, MAX_TASKS)
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from gcverify.algebra.number import Cyclotomic
 from gcverify.codes.code import GradientCode
 from gcverify.codes.evidence import Margin
 from gcverify.render.description import Listing
@@ -13,27 +12,30 @@ WITNESS = "the gradient below sums to 1, yet every reply to it is 0"
 
 
 def describe_matrix(code: GradientCode, *, rounded: bool = False) -> str:
-    field = "over Q" if code.field_order == 1 else f"over Q(w{code.field_order})"
+    field = f"over {code.field}"
+    if code.parameters:
+        field += f", with {'parameters' if code.parameters[1:] else 'the parameter'} "
+        field += ", ".join(code.parameters)
     if rounded:
         field = "in floating point"
     shape = f"{counted(code.workers, 'worker')}, {counted(code.parts, 'part')}"
     return f"{shape}, load {code.load}, {field}"
 
 
-def vector_listing(title: str, index: str, numbers: Sequence[Cyclotomic | complex]) -> Listing:
+def vector_listing(title: str, index: str, numbers: Sequence[object]) -> Listing:
     rows = [(str(place), entry_text(number)) for place, number in enumerate(numbers, 1) if number]
     return Listing(title + ("" if all(numbers) else " (zero elsewhere)"), (index, "value"), rows)
 
 
-def entry_text(number: Cyclotomic | complex) -> str:
+def entry_text(number: object) -> str:
     return str(number).strip("()") if isinstance(number, complex) else str(number)
 
 
-def json_numbers(numbers: Sequence[Cyclotomic | complex] | None) -> list[object] | None:
+def json_numbers(numbers: Sequence[object] | None) -> list[object] | None:
     return None if numbers is None else list(map(_json_number, numbers))
 
 
-def _json_number(number: Cyclotomic | complex) -> object:
+def _json_number(number: object) -> object:
     """Exact numbers are text, and a complex float is its real and its imaginary part."""
     if isinstance(number, complex):
         return [number.real, number.imag]

@@ -1,13 +1,13 @@
 """A picture of which worker holds which part, in text, so that a report is one file."""
 
-from gcverify.codes.code import GradientCode, table_of
+from gcverify.codes.code import GradientCode, support_grid
 from gcverify.render.description import Figure
 
 _MAX_CELLS = 64
 
 
 def support_picture(code: GradientCode, stragglers: tuple[int, ...] = ()) -> Figure:
-    grid = table_of(code).grid
+    grid = support_grid(code)
     height, width = (-(-side // _MAX_CELLS) for side in (code.workers, code.parts))
     bands = [range(top, min(top + height, code.workers)) for top in range(0, code.workers, height)]
     labels = [

@@ -1,16 +1,18 @@
 """The gradient-code file."""
 
 import math
+import re
 from typing import Any
 
 from gcverify.algebra.field import Element
 from gcverify.algebra.number import format_element
 from gcverify.codes.code import (
     GradientCode,
+    characteristic_of,
+    matrix_in_any_field,
     parse_code,
     precision_of,
     precision_without_noise,
-    table_of,
     with_precision,
 )
 from gcverify.codes.precision import Precision, valid_tolerance
@@ -20,13 +22,16 @@ from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole
 
 KIND = "gradient-code"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds "field" and "parameters". A file with neither is written as version 1."""
 _BITS_OF_A_DOUBLE = 53
 
 
 def code_from_document(document: object, transpose: bool, budget: Budget) -> GradientCode:
     rows, claim = _rows_and_claim(document)
-    code = parse_code(rows, budget, transpose=transpose)
+    keys = document if isinstance(document, dict) else {}
+    domain = {key: keys[key] for key in ("field", "parameters") if keys.get(key) is not None}
+    code = parse_code(rows, budget, transpose=transpose, **domain)
     if isinstance(document, dict) and "rounding" in document:
         return with_precision(code, _stated_precision(document["rounding"]), claim)
     return with_precision(code, precision_of(code), claim)
@@ -39,7 +44,7 @@ def write_code(code: GradientCode, path: FilePath) -> None:
 
 def code_text(code: GradientCode) -> str:
     claim = {} if code.stragglers is None else {"stragglers": code.stragglers}
-    document: dict[str, object] = {"kind": KIND, "version": VERSION, **claim}
+    document: dict[str, object] = {"kind": KIND, **version_and_domain(code), **claim}
     if precision := precision_without_noise(code):
         document["rounding"] = vars(precision)  # Fractions look exact, but these are not.
     text = format_json({**document, "rows": written_rows(code)})
@@ -47,8 +52,18 @@ def code_text(code: GradientCode) -> str:
     return text
 
 
+def version_and_domain(code: GradientCode) -> dict[str, object]:
+    """A reader of version 1 would pass over these keys, and take the entries for numbers."""
+    if code.parameters:
+        return {"version": 2, "parameters": list(code.parameters)}
+    return {"version": 2, "field": code.field} if characteristic_of(code) else {"version": 1}
+
+
 def written_rows(code: GradientCode) -> list[list[int | str]]:
-    table = table_of(code)
+    if code.parameters:
+        texts = (map(str, row) for row in code.rows)
+        return [[int(t) if re.fullmatch("-?[0-9]{1,15}", t) else t for t in row] for row in texts]
+    table = matrix_in_any_field(code).table
     written = [written_entry(value, table.field.order) for value in table.values]
     lengths = [len(str(entry)) + 2 for entry in written]
     _require_readable(sum(sum(map(lengths.__getitem__, row)) for row in table.grid))
@@ -88,15 +103,4 @@ def _rows_and_claim(document: object) -> tuple[object, object]:
     if "rows" not in document:
         raise InputError('the key "rows" is missing')
     refuse_misspellings(document, {"stragglers": "s", "field": "", "parameters": ""})
-    _refuse_other_fields(document)
     return document["rows"], whole(document.get("stragglers"))
-
-
-def _refuse_other_fields(document: dict[str, object]) -> None:
-    """The same rows decode differently over another field, so these keys cannot be passed over."""
-    for key in ("field", "parameters"):
-        if key in document:
-            raise InputError(
-                f'the key "{key}" is not supported here: the entries would be read as complex '
-                "numbers; remove it if that is what they are"
-            )

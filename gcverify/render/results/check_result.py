@@ -1,10 +1,11 @@
 """What `check` found out about a code."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 from gcverify.codes.checking import CheckResult, transpose_would_pass
-from gcverify.codes.code import noise_of, precision_of
+from gcverify.codes.code import characteristic_of, noise_of, precision_of
 from gcverify.codes.evidence import Sample
 from gcverify.formats.results import from_one
 from gcverify.render.codes import (
@@ -21,6 +22,7 @@ from gcverify.render.support_picture import support_picture
 from gcverify.render.words import braced, counted, fraction_text, large_count, tolerance_text
 
 _CHARACTERS_OF_SETS = 160
+_EXCEPTIONS_SHOWN = 12
 _MAX_SETS_MEASURED_UNASKED = 100_000
 
 
@@ -35,6 +37,8 @@ def describe(
     """The options are those of the command, and ask for measures of rounding error."""
     code, counterexample = result.code, result.counterexample
     headline = f"{name or 'the code'} {_headline(result)}{manner(result.margin)}"
+    headline += f", for generic {', '.join(code.parameters)}" if code.parameters else ""
+    headline += f", over {code.field}" if characteristic_of(code) else ""
     description = Description("check", result.verdict, headline, _data(result), _facts(result))
     stragglers = counterexample.stragglers if counterexample else ()
     description.figures.append(lambda: support_picture(code, stragglers))
@@ -44,13 +48,15 @@ def describe(
         description.listings.append(_profile(result))
     if result.minimal_sets:
         description.figures.append(lambda: _minimal_sets(result))
+    description.is_undecided = bool(code.parameters) and result.exceptions is None
     if "interrupted" in (result.reason or ""):
         return description
     description.data["transpose_would_pass"] = would_pass = transpose_would_pass(result)
     if would_pass:
         hint = "the transpose would pass: if rows and columns are swapped, add or drop --transpose"
         description.facts.append(("hint", hint))
-    if not result.stragglers_at_most and not approximate:
+    has_floats = not code.parameters and not characteristic_of(code)
+    if not result.stragglers_at_most and not approximate and has_floats:
         description.facts.append(("hint", "--approximate shows how close the replies come"))
     # A float matrix's owner will run it in floats, so that is answered unasked.
     unasked = (
@@ -75,12 +81,18 @@ def _data(result: CheckResult) -> dict[str, object]:
             "witness": json_numbers(counterexample.witness),
         },
         **fields(result, "engine reason margin sample"),
+        **fields(result.code, "field parameters"),
+        **fields(result, "exceptions undefined_at unconfirmed_exceptions"),
+        "exceptions_exact": None
+        if result.exceptions is None
+        else not result.unconfirmed_exceptions,
     }
 
 
 def _facts(result: CheckResult) -> list[tuple[str, str]]:
     code, is_numerical = result.code, result.arithmetic == "numerical"
     facts = [("matrix", describe_matrix(code, rounded=is_numerical))]
+    facts += _exceptions(result)
     if counterexample := result.counterexample:
         who = "even with every worker"
         if counterexample.stragglers:
@@ -105,6 +117,32 @@ def _facts(result: CheckResult) -> list[tuple[str, str]]:
             ("note", "the decimals were read as exact fractions, which loses nothing here")
         )
     return facts
+
+
+def _exceptions(result: CheckResult) -> list[tuple[str, str]]:
+    if result.exceptions is None:
+        return [("exceptions", "not found within the limits")] * bool(result.code.parameters)
+    change = "the number of stragglers changes"
+    if result.claimed_stragglers is not None:
+        change = "the claim " + ("fails" if result.verdict == "holds" else "holds")
+    undefined, doubtful = result.undefined_at, result.unconfirmed_exceptions
+    certain = [text for text in result.exceptions if text not in (*undefined, *doubtful)]
+    sentences = [
+        f"{what} where {_equations(texts)}"
+        for what, texts in (
+            (change, certain),
+            ("an entry is undefined", undefined),
+            (f"the list may be too long: {change} at no more than special points", doubtful),
+        )
+        if texts
+    ]
+    return [("exceptions", sentence) for sentence in sentences or ["none"]]
+
+
+def _equations(polynomials: Sequence[str]) -> str:
+    shown = [f"{text} = 0" for text in polynomials[:_EXCEPTIONS_SHOWN] if len(text) < 200]
+    hidden = len(polynomials) - len(shown)
+    return ", or ".join(shown + [f"one of {hidden:,} listed by --json is zero"] * bool(hidden))
 
 
 def _minimal_sets(result: CheckResult) -> Figure:

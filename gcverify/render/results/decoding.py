@@ -18,6 +18,8 @@ from gcverify.render.words import braced
 def describe(result: Decoding, name: str | None) -> Description:
     name = name or "the code"
     replied, how = f"the replies of {braced(result.replied)}", manner(result.margin)
+    how += f", for generic {', '.join(result.parameters)}" if result.parameters else ""
+    how += f", over {result.field}" if (result.field or "").startswith("GF") else ""
     facts, listings = [("arithmetic", str(result.arithmetic)), *margin_facts(result.margin)], []
 
     def listing(title: str, numbers: Numbers) -> Listing:
@@ -44,7 +46,7 @@ def describe(result: Decoding, name: str | None) -> Description:
         "replied": from_one(result.replied),
         "coefficients": json_numbers(result.coefficients),
         "witness": json_numbers(result.witness),
-        **fields(result, "reason margin residual"),
+        **fields(result, "reason margin residual field parameters"),
         "approximation": closest
         and {"coefficients": json_numbers(closest.coefficients), "error": closest.error},
     }

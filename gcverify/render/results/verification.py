@@ -18,6 +18,8 @@ def describe(result: Verification, name: str | None) -> Description:
             "verify", result.verdict, f"{name} {outcome}", data, [("reason", str(result.reason))]
         )
     facts = [("matrix", "{workers} workers, {parts} parts, load {load}".format_map(statement))]
+    if (result.field or "").startswith("GF"):
+        facts.append(("field", str(result.field)))
     if statement["stragglers"] is None:
         facts.append(("stragglers", "the code cannot decode, even with every worker"))
     else:

@@ -1,0 +1,1 @@
+"""Codes whose entries depend on parameters. docs/methods/parameters.md has the proofs."""
