@@ -23,7 +23,6 @@ from gcverify.delay.model import resolve_model
 from gcverify.delay.result import Delay
 from gcverify.delay.trace import Trace
 from gcverify.orders.order import TaskOrder, cyclic_order, staircase_order
-from gcverify.search.orders import verdict
 from gcverify.search.orders.bounds import formula_bound
 from gcverify.search.orders.problem import Problem
 from gcverify.search.orders.result import BoundSource
@@ -85,7 +84,7 @@ class OrderCase:
         require_source(bound, get_args(BoundSource))
         delay = self._delay(order, budget)
         score, is_sampled = score_of(delay), delay.method == "monte-carlo"
-        is_optimal = verdict.never_repeats(order.orders, order.target) and delay.mean < math.inf
+        is_optimal = self.problem.never_repeats(order.orders) and delay.mean < math.inf
         if is_optimal or is_sampled or bound.bound_source in _FORMULAS:
             proved, source = self._formula_bound(delay, bound.bound_source, budget)
             if bound.lower_bound > proved * (1 + TOLERANCE) or (

@@ -8,7 +8,8 @@ import click
 from gcverify.cli import inputs
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import TABLE
-from gcverify.cli.options import SEARCH_TIME, model_option, search_options
+from gcverify.cli.options import SEARCH_TIME, engine_option, model_option, search_options
+from gcverify.cli.timing_options import timing_options
 from gcverify.core.errors import InputError, quoted
 from gcverify.render.description import Description, describe
 
@@ -28,11 +29,12 @@ _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
 )
 @click.option("--tasks", type=int, metavar="M", help="The number of tasks. The default is N.")
 @model_option
+@timing_options
 @click.option(
     "--placement",
     type=TABLE,
     metavar="FILE",
-    help="A task order whose workers keep their sets of tasks. It gives N and R.",
+    help="The tasks that each worker holds, as lists or a 0/1 table. It gives N and R.",
 )
 @click.option(
     "--holdout",
@@ -41,12 +43,14 @@ _LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
     help="The share of a trace, from its end, that is kept for scoring. The default is 0.25, "
     "or 0 if the case is small enough to prove.",
 )
+@engine_option
 @search_options
 def order(
     run: Run,
     workers: int | None,
     load: str | None,
     model: str,
+    send: str | None,
     placement: str | None,
     output: str | None,
     **options: Any,
@@ -66,7 +70,8 @@ def order(
     if held is not None and workers is None:
         workers = held.workers
     times = inputs.model(run, model)
-    result = run.call(search_order, workers, loads, times, placement=held, **options)
+    sends = None if send is None else inputs.model(run, send)
+    result = run.call(search_order, workers, loads, times, placement=held, send=sends, **options)
     run.write(write_order, result.order, output)
     return describe(result)
 

@@ -1,12 +1,13 @@
 """The workers' times, split into what may guide a choice and what scores it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gcverify.delay.arrivals import Arrivals
 from gcverify.delay.distributions import Floats
 from gcverify.delay.timing import Timing
 from gcverify.delay.trace import Trace
-from gcverify.delay.workers import Workers
 from gcverify.search.holdout import split_rounds
 from gcverify.search.orders.times import Times, times_at_hazards
 
@@ -20,20 +21,15 @@ class Cluster:
 
     def __init__(self, timing: Timing, workers: int, load: int, holdout: float | None) -> None:
         self.workers, self._load = workers, load
-        self.guiding = self.scoring = timing
         is_long = timing.trace is not None and timing.trace.rounds >= _FEWEST_ROUNDS_TO_SPLIT
-        early, late = split_rounds(timing.trace or timing.tasks, holdout, by_default=is_long)
-        if isinstance(early, Trace) and early is not late:
-            self.guiding = timing.of_rounds(slice(early.rounds))
-            self.scoring = timing.of_rounds(slice(early.rounds, None))
+        self.guiding, self.scoring = split_rounds(timing, holdout, by_default=is_long)
+        self.times = Times(replace(self.guiding, send=None), workers, load)
         tasks = self.guiding.tasks
         if isinstance(tasks, Trace):
-            self.times = Times(tasks, load)
             table = tasks.times[:, :, None] if tasks.task_times is None else tasks.task_times
             seconds = self._finite(table[:, :, :load]).mean(axis=(0, 2))
         else:
-            source = Workers(tasks.of_workers(workers))
-            self.times = Times(source, load)
+            [source] = self.times.sources
             # A mean of quantiles is close to the true mean, and finite where that is not.
             seconds = times_at_hazards(source, -np.log(_CHANCES)).mean(axis=1)[source.kinds]
         self.speeds: Floats = 1 / np.clip(seconds, 1e-100, 1e100)

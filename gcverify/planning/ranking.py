@@ -169,6 +169,8 @@ class Ranking:
                 load,
                 cluster.guiding.tasks,
                 target=self._request.target,
+                independent_tasks=cluster.guiding.independent_tasks,
+                send=cluster.guiding.send,
                 holdout=0 if cluster.is_scored_where_fitted else None,
                 seed=self._request.seed,
                 work=work,

@@ -24,7 +24,13 @@ class Solved:
 
 
 def solve(
-    model: cp_model.CpModel, work: float, seed: int, stopped: threading.Event, **parameters: object
+    model: cp_model.CpModel,
+    work: float,
+    seed: int,
+    stopped: threading.Event,
+    listener: cp_model.CpSolverSolutionCallback | None = None,
+    /,
+    **parameters: object,
 ) -> Solved:
     """One solver thread, for `work` deterministic seconds. Call it from `Search.in_parallel`.
 
@@ -50,7 +56,7 @@ def solve(
 
     threading.Thread(target=watch, daemon=True).start()
     try:
-        status = solver.status_name(solver.solve(model))
+        status = solver.status_name(solver.solve(model, listener))
     finally:
         is_over.set()
     if status not in _ANSWERS:

@@ -3,30 +3,30 @@
 from numbers import Real
 
 from gcverify.core.errors import InputError, quoted
-from gcverify.delay.model import Independent, Trace
+from gcverify.delay.timing import Timing
 
 DEFAULT_HOLDOUT = 0.25
 
 
 def split_rounds(
-    model: Independent | Trace, holdout: float | None, *, by_default: bool
-) -> tuple[Independent | Trace, Independent | Trace]:
-    """The model to choose on, and the one to score on. They are one object if nothing is held out.
+    timing: Timing, holdout: float | None, *, by_default: bool
+) -> tuple[Timing, Timing]:
+    """The times to choose on, and those to score on. They are one object if nothing is held out.
 
     `holdout` is the share of a trace, from its end, that is kept for scoring. None means a quarter
     if rounds are held out `by_default`, and otherwise none.
     """
-    if not isinstance(model, Trace):
+    if timing.trace is None:
         if holdout is not None:
             raise InputError("rounds can be held out only from a trace")
-        return model, model
+        return timing, timing
     if holdout is None:
-        holdout = DEFAULT_HOLDOUT if by_default and model.rounds > 1 else 0.0
+        holdout = DEFAULT_HOLDOUT if by_default and timing.trace.rounds > 1 else 0.0
     if not (isinstance(holdout, Real) and 0 <= holdout < 1):
         raise InputError(f"the holdout must be at least 0 and below 1, not {quoted(holdout)}")
     if not holdout:
-        return model, model
-    kept = model.rounds - max(round(holdout * model.rounds), 1)
+        return timing, timing
+    kept = timing.trace.rounds - max(round(holdout * timing.trace.rounds), 1)
     if not kept:
         raise InputError(f"a holdout of {holdout:g} leaves no round of the trace to search")
-    return model.of_rounds(slice(kept)), model.of_rounds(slice(kept, None))
+    return timing.of_rounds(slice(kept)), timing.of_rounds(slice(kept, None))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gcverify as gc
-from gcverify.search.orders.small import SmallSearch
+from gcverify.search.orders.turns import Turns
 
 SEARCH = ("search", "order")
 
@@ -29,6 +29,16 @@ def test_json_file_and_report_agree(cli):
     assert "| 4 | " + " ".join(map(str, found["orders"][3])) + " |" in report
 
 
+def test_an_engine_and_a_model_of_sending(cli):
+    arguments = (*SEARCH, "-n", 3, "-r", 2, "--model", "exp(1)", "--engine", "or-tools")
+    assert "by CP-SAT without presolve, confirmed" in cli(*arguments).stdout
+    timing = ("--independent-tasks", "--send", "exp(2)")
+    found = cli(*arguments, *timing, "--work", 0.02, "-o", "o.json", "--json")
+    assert found["engine"] in ("or-tools", "construction")
+    [scored] = cli("delay", "o.json", "--model", "exp(1)", *timing, "--json")["results"]
+    assert found["lower_bound"] < found["objective"] == pytest.approx(scored["mean"])
+
+
 def test_loads_for_each_worker(cli):
     found = cli(*SEARCH, "-n", 4, "-r", "2*3, 1,0", "-k", 3, "--model", "exp(1)", "--json")
     assert (list(map(len, found["orders"])), found["target"]) == ([3, 3, 1, 0], 3)
@@ -39,7 +49,7 @@ def test_placement_keeps_the_sets(cli):
     gc.write_order(given, "data.json")
     found = cli(*SEARCH, "--placement", "data.json", "--model", "exp(5); 4*exp(1)", "--json")
     assert [{task - 1 for task in own} for own in found["orders"]] == list(map(set, given.orders))
-    assert found["status"] == "optimal"
+    assert (found["status"], found["optimal_for"]) == ("optimal", "placement")
     assert found["objective"] < found["baselines"][0]["mean"]
 
 
@@ -64,10 +74,10 @@ def test_an_infinite_mean_is_null(cli):
 
 
 def test_ctrl_c_writes_the_best_so_far(cli, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(SmallSearch, "run", interrupt)
+    monkeypatch.setattr(Turns, "run", interrupt)
     found = cli(
         *SEARCH, "-n", 5, "-r", 3, "--model", "exp(1)", "-o", "o.json", "--json", status=130
     )

@@ -1,15 +1,14 @@
 """Every claim of optimality, and every bound, against brute force."""
 
 import random
-import threading
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import gcverify as gc
-from gcverify.delay.model import parse_model
-from gcverify.delay.workers import Workers
+from gcverify.core.budget import Budget
+from gcverify.delay.timing import resolve_timing
 from gcverify.search.orders import enumeration
 from gcverify.search.orders.bounds import concentration_bound
 from gcverify.search.orders.problem import valid_problem
@@ -20,12 +19,10 @@ from gcverify.search.orders.times import Times
 from tests.delay.simulation import FAMILIES, random_workers
 from tests.order_search.brute_force import exponential_mean, mean_over, random_case
 
-RUNNING = threading.Event()
 
-
-def table_of(case, model):
+def table_of(case, model, **timing):
     problem = valid_problem(**{"tasks": None, "target": None, "placement": None, **case})
-    times = Times(Workers(parse_model(model).of_workers(problem.workers)), max(problem.loads))
+    times = Times(resolve_timing(model, **timing), problem.workers, max(problem.loads))
     return StateTable(problem, times, lambda: None), times
 
 
@@ -49,10 +46,10 @@ def test_the_proof_alone_finds_the_exact_optimum(seed):
     rates = [Fraction(generator.choice(pool)) for _ in range(case["workers"])]
     means = {order.orders: exponential_mean(order, rates) for order in orders}
     table, times = table_of(case, "; ".join(f"exp({rate})" for rate in rates))
-    proof, least = Proof(table, times, max(means, key=means.get)), min(means.values())
+    proof, least = Proof(table, times, max(means, key=means.get), Budget()), min(means.values())
     while not proof.is_complete:
         assert proof.lower_bound <= least
-        proof.advance(1e-9, RUNNING)
+        proof.advance(1e-9)
     assert proof.exact == means[proof.best] == least
 
 
@@ -65,8 +62,8 @@ def test_symmetry_loses_nothing_with_more_workers(seed):
         generator.choice(["exp(1)", "exp(1)", "weibull(1, 2)"]) for _ in range(workers)
     )
     table, times = table_of(case, model)
-    proof = Proof(table, times, ((0, 1),) * workers)
-    proof.advance(60, RUNNING)
+    proof = Proof(table, times, ((0, 1),) * workers, Budget())
+    proof.advance(60)
     low, high = enumeration.least_mean(table, range(workers), lambda: None)
     assert proof.is_complete
     assert [low, high] == pytest.approx([proof.value] * 2, rel=1e-10)
@@ -98,7 +95,8 @@ def test_traces_with_ties_and_missing_replies(seed):
     assert result.objective == pytest.approx(least) == mean_over(result.order, times)
     assert result.lower_bound <= least * (1 + 1e-12)
     if least < np.inf:
-        assert (result.status, result.optimal_for) == ("optimal", "trace")
+        scope = "placement" if case["placement"] else "trace"
+        assert (result.status, result.optimal_for) == ("optimal", scope)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -113,8 +111,8 @@ def test_concentration_bound_is_between_the_papers_and_the_optimum(seed):
     }
     texts, _ = random_workers(generator, 2, list(FAMILIES))
     table, times = table_of(case, f"{workers - 1}*{texts[0]}; {texts[1]}")
-    proof = Proof(table, times, ((0, 1),) * workers)
-    proof.advance(60, RUNNING)
+    proof = Proof(table, times, ((0, 1),) * workers, Budget())
+    proof.advance(60)
     bound = concentration_bound(table.problem, times, lambda: None)
     assert 0.99 * table.mean([None] * workers) <= bound <= proof.value
 
@@ -122,7 +120,7 @@ def test_concentration_bound_is_between_the_papers_and_the_optimum(seed):
 def test_concentration_bound_is_nearly_met_by_blocks():
     """With one task each, Hölder's inequality is an equality, and pairs of workers attain it."""
     problem = valid_problem(40, 1, 20, None, None)
-    bound = concentration_bound(problem, Times.of(parse_model("exp(1)"), problem), lambda: None)
+    bound = concentration_bound(problem, Times(resolve_timing("exp(1)"), 40, 1), lambda: None)
     pairs = sum(1 / (2 * count) for count in range(1, 21))
     assert 0.995 * pairs < bound <= pairs
 

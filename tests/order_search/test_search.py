@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import gcverify as gc
-from gcverify.search import control
+from gcverify.core import budget
 from gcverify.search.orders.search import search_order
 from tests.delay.simulation import play_order
 from tests.order_search.brute_force import mean_over
@@ -78,7 +78,7 @@ def test_never_worse_than_a_baseline_that_is_allowed(seed):
 @pytest.mark.parametrize(("workers", "model"), [(7, "exp(1)"), (16, UNEQUAL)])
 def test_seed_and_work_repeat_a_run_on_any_cores(workers, model, monkeypatch):
     first = search_order(workers, 3, model, seed=5, work=0.2)
-    monkeypatch.setattr(control, "core_count", lambda: 1)
+    monkeypatch.setattr(budget, "core_count", lambda: 1)
     assert search_order(workers, 3, model, seed=5, work=0.2) == first
 
 
@@ -110,7 +110,7 @@ def test_an_order_without_repeats_is_optimal_at_any_size():
 @pytest.mark.parametrize(("workers", "model"), [(8, "exp(1)"), (16, UNEQUAL)])
 def test_ctrl_c_carries_the_best_so_far(workers, model):
     def interrupt(progress):
-        if progress.stage.startswith("annealing"):
+        if progress.stage.startswith("searching"):
             assert 0 < progress.bound < progress.best
             raise KeyboardInterrupt
 

@@ -18,15 +18,22 @@ _LABELS = {
     "cyclic-placed": "cyclic, well placed",
     "staircase-placed": "staircase, well placed",
     "random": "random order",
+    "random-mean": "mean over random sequences",
     "no-redundancy": "no redundancy",
     "gradient-code": "gradient code, n - s replies",
     "fractional-code": "fractional code, well placed",
-    "no-repeats": "bound: no repeats",
+    "no-repeats": "if no result were a repeat",
 }
 _SOURCES = {
     "branch-and-bound": "by branch and bound",
+    "cp-sat": "by CP-SAT without presolve",
     "concentration": "by a concentration inequality",
     "no-repeats": "from a round with no repeats",
+}
+_FINDERS = {
+    "or-tools": "OR-Tools",
+    "branch-and-bound": "branch and bound",
+    "construction": "construction: it is a baseline or the greedy start",
 }
 _COLUMNS = ("scheme", "mean", "error", "messages", "method")
 _KEYS_OF_A_DELAY = "exact method error trials messages messages_error"
@@ -41,14 +48,18 @@ def describe(result: OrderSearchResult, name: str | None) -> Description:
     headline = (
         "the mean is infinite" if delay.mean == math.inf else f"a round takes {mean} on average"
     )
-    facts = [("order", describe_order(order)), ("lower bound", _bound(result))]
+    facts = [
+        ("order", describe_order(order)),
+        ("found by", _FINDERS.get(result.engine, result.engine)),
+        ("lower bound", _bound(result)),
+    ]
     if result.optimal_for is not None:
         facts.append(("proved best", _scope(result)))
     if delay.trials is not None:
         facts.append(("scored on", f"{_sample(result)}; errors are half-widths of 95% intervals"))
     if _is_placed(result):
         facts.append(
-            ("note", "of the baselines, only 'as given' and 'random order' keep to the placement")
+            ("note", "of the baselines, only 'as given' and the random ones keep to the placement")
         )
     facts += [
         ("warning", f"{_LABELS[baseline.name]}: {text}")
@@ -70,7 +81,7 @@ def describe(result: OrderSearchResult, name: str | None) -> Description:
 
 def _data(result: OrderSearchResult) -> dict[str, object]:
     return {
-        **fields(result, "status optimal_for objective"),
+        **fields(result, "status optimal_for engine objective"),
         **fields(result.delay, _KEYS_OF_A_DELAY),
         **fields(result, "lower_bound bound_source bound_confirmed"),
         **fields(result.order, "workers tasks target"),
@@ -118,8 +129,9 @@ def _bound(result: OrderSearchResult) -> str:
     if result.lower_bound == math.inf:
         return "infinite, so no order has a finite mean"
     text = f"{result.lower_bound:.7g}, {_SOURCES[result.bound_source]}"
-    if result.bound_source == "branch-and-bound":
+    if result.bound_source in ("branch-and-bound", "cp-sat"):
         text += ", confirmed by enumeration" if result.bound_confirmed else " alone"
+        text += ", for this placement only" if _is_placed(result) else ""
     if result.status != "optimal" and 0 < result.objective < math.inf:
         text += f"; {1 - result.lower_bound / result.objective:.1%} below the order found"
     return text
@@ -127,13 +139,15 @@ def _bound(result: OrderSearchResult) -> str:
 
 def _scope(result: OrderSearchResult) -> str:
     rounds = counted(result.rounds_searched or 0, "round")
+    among = "among orders with this placement, " if _is_placed(result) else ""
     if result.optimal_for == "searched-rounds":
-        return f"only for the {rounds} searched, not for those that score it"
-    if result.optimal_for == "trace":
-        return "for the rounds of this trace"
-    if result.exact is not None or result.bound_source == "no-repeats":
-        return "for this model, exactly"
-    return "for this model, to a relative tolerance of 1e-9"
+        return f"{among}only for the {rounds} searched, not for those that score it"
+    if result.rounds_searched is not None:
+        return f"{among}for the rounds of this trace"
+    is_exact = result.exact is not None and result.lower_bound == result.objective
+    if is_exact or result.bound_source in ("no-repeats", "concentration"):
+        return f"{among}for this model, exactly"
+    return f"{among}for this model, to a relative tolerance of 1e-9"
 
 
 def _sample(result: OrderSearchResult) -> str:

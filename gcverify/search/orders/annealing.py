@@ -64,7 +64,11 @@ class SampledStates:
         self._spare = problem.tasks - problem.target
         words = len(moments)
         late = np.empty((*self._lists.shape, words), np.uint64)
-        kernels.pack_states(times, moments, late)
+        if times.ndim == 2:
+            kernels.pack_states(times, moments, late)
+        else:  # Each place then stands for a worker with one task.
+            of_places = np.ascontiguousarray(times[:, : late.shape[1]]).reshape(-1, times.shape[2])
+            kernels.pack_states(of_places, moments, late.reshape(-1, 1, words))
         self._late = late.reshape(-1, words)
         self._counts = tuple(
             np.zeros((rows, words), np.uint64)

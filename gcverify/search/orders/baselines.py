@@ -1,16 +1,15 @@
 """The schemes that the order found is set beside."""
 
-from collections.abc import Callable
+import math
 
 from gcverify.core.budget import Budget
-from gcverify.search.control import Search
+from gcverify.search.engines import RandomStreams
 from gcverify.search.orders import starts
-from gcverify.search.orders.large import LargeSearch
+from gcverify.search.orders.judging import Judge
 from gcverify.search.orders.problem import Lists, Problem
 from gcverify.search.orders.result import OrderBaseline
 from gcverify.search.orders.scoring import Scorer
 from gcverify.search.orders.seating import Seating
-from gcverify.search.orders.small import SmallSearch
 from gcverify.search.orders.times import Times
 
 _SHARE_FOR_SEATING = 0.015
@@ -18,15 +17,15 @@ _MAX_TRIES = 5_040
 
 
 class Baselines:
-    def __init__(self, problem: Problem, times: Times, search: Search) -> None:
-        self._problem, self._search = problem, search
+    def __init__(self, problem: Problem, times: Times, streams: RandomStreams) -> None:
+        self._problem, self._streams = problem, streams
         self._seating = Seating(problem, times)
         self._lists = {} if problem.placement is None else {"given": problem.placement}
         for name in starts.ODD_STEPS:
             self._lists[name] = starts.stepping_lists(problem, name, range(problem.workers))
         for name in starts.ODD_STEPS:
             self._lists[f"{name}-placed"] = self._seating.interleaved(name)
-        self._lists["random"] = starts.random_lists(problem, search.random("random order"))
+        self._lists["random"] = starts.random_lists(problem, streams("random order"))
         self._lists["no-redundancy"] = starts.lists_without_redundancy(problem)
 
     @property
@@ -41,30 +40,38 @@ class Baselines:
             and problem.allows(lists)
         ]
 
-    def seat_workers(self, engine: SmallSearch | LargeSearch, effort: float) -> None:
-        tries = min(_MAX_TRIES, int(_SHARE_FOR_SEATING * effort / engine.work_of_judging))
+    def seat_workers(self, judge: Judge, effort: float, budget: Budget) -> None:
+        def estimate(lists: Lists) -> float:
+            budget.poll()
+            return judge.estimate(lists)
+
+        tries = min(_MAX_TRIES, int(_SHARE_FOR_SEATING * effort / judge.work_of_an_estimate))
         for name in starts.ODD_STEPS:
-            generator = self._search.random("seating", name)
-            found = self._seating.best(name, engine.glance, tries, generator)
-            found = list(dict.fromkeys(found))
-            best = found[0] if len(found) == 1 else min(found, key=engine.judge)
-            self._lists[f"{name}-placed"] = best
+            found = self._seating.best(name, estimate, tries, self._streams("seating", name))
+            if len(set(found)) > 1:
+                found.sort(key=lambda lists: judge.judged(lists).mean)
+            self._lists[f"{name}-placed"] = found[0]
 
     def scored(
-        self, scorer: Scorer, budget: Budget, poll: Callable[[], None]
+        self, scorer: Scorer, budget: Budget, rival: float = -math.inf
     ) -> list[OrderBaseline]:
-        """Orders that miss the target are left out, as is a code that the loads cannot carry."""
-        rows: dict[str, OrderBaseline] = {}
+        """Orders that miss the target are left out, as is a code that the loads cannot carry.
+
+        One that seems to beat the `rival` mean is scored in full, as the rival was.
+        """
+        problem, rows = self._problem, dict[str, OrderBaseline]()
         for name, lists in self._lists.items():
-            poll()
-            if self._problem.is_reached_by(lists):
-                delay = scorer.of_lists(lists, budget)
-                rows[name] = OrderBaseline(name, self._problem.order(lists), delay)
+            if problem.is_reached_by(lists):
+                seems_better = scorer.of_lists(lists, budget).mean < rival and problem.allows(lists)
+                delay = scorer.of_lists(lists, budget, in_full=seems_better)
+                rows[name] = OrderBaseline(name, problem.order(lists), delay)
             # The workers may be best placed as they are numbered.
             numbered = rows.get(name.removesuffix("-placed"))
             if numbered and (name not in rows or numbered.delay.mean < rows[name].delay.mean):
                 rows[name] = OrderBaseline(name, numbered.order, numbered.delay)
+        held = next(name for name in ("given", "cyclic", "random") if name in rows)
         others = {
+            "random-mean": scorer.of_random_sequences(self._lists[held], budget),
             "gradient-code": scorer.of_gradient_code(budget),
             "fractional-code": scorer.of_fractional_code(self._seating.ranked, budget),
             "no-repeats": scorer.without_repeats(budget),

@@ -6,18 +6,21 @@ chance from below, for every order at once, from the hazards h = −log P(a resu
 
 import itertools
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 from gcverify.core.budget import Budget
-from gcverify.delay.distributions import Floats
+from gcverify.core.errors import Undecided
+from gcverify.delay.distributions import Floats, Independent
 from gcverify.delay.methods import Settings, order_delay
-from gcverify.delay.model import Independent, Trace
-from gcverify.delay.timing import Timing
+from gcverify.delay.timing import Timing, resolve_timing
+from gcverify.delay.trace import Trace
 from gcverify.orders.order import TaskOrder, unchecked_order
 from gcverify.search.orders.problem import Problem
-from gcverify.search.orders.times import Times
+from gcverify.search.orders.times import Times, times_at_hazards
 from gcverify.search.orders.verdict import Bound
 
 _FEWEST_POINTS, _MAX_POINTS = 64, 2048
@@ -25,18 +28,43 @@ _MAX_HAZARDS, _HAZARDS_PER_BATCH = 3e6, 1 << 18
 _MAX_PRODUCTS = 2e8
 _CERTAIN = 700.0
 _LEVELLING_STEPS = 6
-_ROUNDING = 1e-10
+_ROUNDING, _MARGINS = 1e-10, 100
 
 
 def formula_bound(problem: Problem, model: Independent | Trace, budget: Budget) -> Bound:
     """No order has a lower mean: under a model, or over the rounds of a trace."""
-    if isinstance(model, Trace):
-        delay = order_delay(
-            order_without_repeats(problem), Timing(model), Settings("auto", None, 0, budget)
-        )
+    return _of_unsent_results(problem, resolve_timing(model), budget)
+
+
+def bound_without_sampling(problem: Problem, times: Times, budget: Budget) -> Bound:
+    """The best bound that there is time for. Sending only delays, so it may be left out."""
+    bounds = [Bound(0.0, "concentration")]
+    with suppress(Undecided):
+        unsent = replace(problem, can_overtake=False), replace(times.timing, send=None)
+        bounds.append(replace(_of_unsent_results(*unsent, budget), is_final=False))
+        if times.timing.send and times.has_laws:
+            bounds.append(Bound(concentration_bound(problem, times, budget.poll), "concentration"))
+    return max(bounds, key=lambda bound: bound.value)
+
+
+def _of_unsent_results(problem: Problem, timing: Timing, budget: Budget) -> Bound:
+    if timing.trace:
+        delay = order_delay(order_without_repeats(problem), timing, Settings("auto", 0, 0, budget))
         return Bound(delay.mean, "no-repeats", is_final=True)
-    value = concentration_bound(problem.core, Times.of(model, problem), budget.poll)
-    return Bound(value, "concentration")
+    times = Times(timing, problem.workers, max(problem.core.loads))
+    if not times.has_laws:
+        times = _LongestTask(timing, problem.workers, times.load)
+    return Bound(concentration_bound(problem.core, times, budget.poll), "concentration")
+
+
+class _LongestTask(Times):
+    """Faster workers, for sums of times that have no law: a result comes with its longest task."""
+
+    def hazards(self, moments: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            log_done = np.log1p(-np.exp(-self.sources[0].hazards(moments)))
+            late = -np.expm1(np.arange(1, self.load + 1)[:, None, None] * log_done)
+            return np.asarray(np.minimum(-np.log(late), 2 * _CERTAIN))
 
 
 def order_without_repeats(problem: Problem) -> TaskOrder:
@@ -48,8 +76,10 @@ def order_without_repeats(problem: Problem) -> TaskOrder:
 
 def concentration_bound(problem: Problem, times: Times, poll: Callable[[], None]) -> float:
     """The chance that a round is still going only falls, so a lower sum on any grid is a bound."""
-    first, last = times.span
-    if not first < last:
+    marks = [times_at_hazards(own, np.array([1e-9, 0.5, 30.0])).ravel() for own in times.sources]
+    span = np.concatenate(marks)
+    span = np.clip(span[span > 0], 1e-280, 1e280)
+    if not len(span):
         return 0.0
     levels = len(set(times.kinds)) * max(problem.loads)
     affordable = _MAX_PRODUCTS / (sum(problem.loads) * problem.target)
@@ -63,13 +93,17 @@ def concentration_bound(problem: Problem, times: Times, poll: Callable[[], None]
         parts = [_still_going(problem, times, batch, counts_results, poll) for batch in batches]
         return np.asarray(np.maximum.accumulate(np.concatenate(parts)[::-1])[::-1])
 
-    coarse = np.geomspace(first, last, min(points, 128))
+    coarse = np.geomspace(
+        span.min() / 2, span.max() * (times.load + len(marks) - 1), min(points, 128)
+    )
     going = still_going(coarse)
     # The sum loses least when points go where both the fall and the step are large.
     needs = np.cumsum([0, *np.sqrt(-np.diff(going) * np.diff(coarse))])
     fine = np.interp(np.linspace(0, needs[-1], points), needs, coarse)
     grid, chosen = np.unique(np.concatenate([coarse, fine]), return_index=True)
     going = np.concatenate([going, still_going(fine)])[chosen]
+    if times.has_laws:  # Numerical convolutions may err to either side.
+        going = np.maximum(going - _MARGINS * times.arrivals.table_error, 0)
     return float(np.diff(grid, prepend=0) @ going) * (1 - _ROUNDING)
 
 

@@ -20,14 +20,16 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Problem:
-    """Every list is as long as its load and repeats no task, which loses nothing: dropping a
-    repeat or adding a task at the end never delays a round.
+    """Every list is as long as its load and repeats no task. Unless results can overtake, that
+    loses nothing: dropping a repeat or adding a task at the end never delays a round.
     """
 
     loads: tuple[int, ...]
     tasks: int
     target: int
     placement: Lists | None = None
+    can_overtake: bool = False
+    """Whether a worker's results can arrive out of turn."""
 
     @property
     def workers(self) -> int:
@@ -41,7 +43,7 @@ class Problem:
     @property
     def core(self) -> "Problem":
         """Without the places past `target`: the round is over before any worker reaches one."""
-        if self.placement is not None:
+        if self.placement is not None or self.can_overtake:
             return self
         return replace(self, loads=tuple(min(load, self.target) for load in self.loads))
 
@@ -50,6 +52,12 @@ class Problem:
 
     def is_reached_by(self, lists: Lists) -> bool:
         return len(set().union(*lists)) >= self.target
+
+    def never_repeats(self, lists: Lists) -> bool:
+        """Whether no result can be a repeat before the round ends, which is best in every round."""
+        reach = None if self.can_overtake else self.target
+        early = [task for tasks in lists for task in tasks[:reach]]
+        return self.target == 1 or len(set(early)) == len(early)
 
     def allows(self, lists: Lists) -> bool:
         return self.placement is None or all(

@@ -9,16 +9,20 @@ the best is settled in rational arithmetic.
 import heapq
 import itertools
 import math
-import threading
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
+from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
+from gcverify.search.engines import Attempt, FoundBy
 from gcverify.search.orders import proof_kernels
+from gcverify.search.orders.judging import Judged
 from gcverify.search.orders.problem import Integers, Lists, Problem
+from gcverify.search.orders.result import BoundSource
 from gcverify.search.orders.states import StateTable
 from gcverify.search.orders.times import Times
 
@@ -53,28 +57,22 @@ class _Level:
     later_results: Integers
 
 
-class Proof:
-    """Call `advance` until `is_complete`. `best` is then optimal; `bound` holds at all times."""
+class Prover(ABC):
+    """An engine that raises `bound` until it `is_complete`. Its `best` order is then optimal."""
 
-    def __init__(self, table: StateTable, times: Times, start: Lists) -> None:
-        self._table, self._problem = table, table.problem
-        problem = table.problem
-        classes = list(zip(times.kinds, problem.loads, strict=True))
-        # The fastest workers matter most, so fixing them first raises the bound soonest.
-        sequence = sorted(range(problem.workers), key=lambda w: (times.typical[w], classes[w]))
-        kinds = [classes.index(classes[w]) for w in sequence if problem.placement is None]
-        self._kinds = np.array(kinds, np.int64)
-        self._levels = [self._level(sequence[depth:]) for depth in range(len(sequence))]
-        self._sizes = np.bitwise_count(np.arange(1 << problem.tasks)).astype(np.int64)
-        durations = table.durations.transpose(sequence).reshape(1, -1)
-        self._root = np.zeros(1, np.int64), np.ascontiguousarray(durations)
+    name: FoundBy
+    source: BoundSource
+
+    def __init__(self, table: StateTable, start: Lists, budget: Budget) -> None:
+        self._table, self._problem, self._budget = table, table.problem, budget
         self.best, self.value = start, table.mean(start)
-        self.bound = table.mean([None] * problem.workers)
-        self.nodes = 0
+        self.bound = table.mean([None] * table.problem.workers)
         self._exact_mean = cache(table.exact_mean)
-        self._queue: list[tuple[float, _Path]] = [(self.bound, ())]
-        self._stack: list[tuple[float, _Path, _Sums]] = []
         self._work = 0.0
+
+    @abstractmethod
+    def advance(self, work: float) -> float:
+        """Go on for about this much work, and return how much was done."""
 
     @property
     def is_complete(self) -> bool:
@@ -89,24 +87,20 @@ class Proof:
         """The mean of `best`, for exponential times."""
         return self._exact_mean(self.best) if self._table.is_rational else None
 
+    def attempts(self, work: float) -> list[Attempt[Judged]]:
+        return [partial(self._attempt, work)]
+
+    def learn(self, solution: Judged) -> None:
+        self.offer(solution.lists)
+
     def offer(self, lists: Lists) -> None:
         value = self._table.mean(lists)
-        if not self._is_beaten(value, lists):
+        if lists != self.best and not self._is_beaten(value, lists):
             self.best, self.value = lists, value
 
-    def advance(self, work: float, stopped: threading.Event) -> float:
-        """Returns the work done. The least bound goes first, but depth first if too many wait."""
-        self._work = 0.0
-        while self._work < work and not stopped.is_set():
-            if self._stack:
-                self._expand(*self._stack.pop())
-            elif self._queue and self._queue[0][0] < self._ceiling:
-                self.bound, path = heapq.heappop(self._queue)
-                self._expand(self.bound, path, None)
-            else:
-                self.bound = math.inf
-                break
-        return self._work
+    def _attempt(self, work: float) -> tuple[Judged, float]:
+        spent = self.advance(work)
+        return Judged(self.best, self.value), spent
 
     @property
     def _ceiling(self) -> float:
@@ -119,6 +113,42 @@ class Proof:
             return False
         self._work += _WORK_OF_A_TIE
         return self._table.exact_mean(lists) >= self._exact_mean(self.best)
+
+
+class Proof(Prover):
+    """The branch and bound. It can stop anywhere, and go on from there."""
+
+    name: FoundBy = "branch-and-bound"
+    source: BoundSource = "branch-and-bound"
+
+    def __init__(self, table: StateTable, times: Times, start: Lists, budget: Budget) -> None:
+        super().__init__(table, start, budget)
+        problem = table.problem
+        classes = list(zip(times.kinds, problem.loads, strict=True))
+        # The fastest workers matter most, so fixing them first raises the bound soonest.
+        sequence = sorted(range(problem.workers), key=lambda w: (times.typical[w], classes[w]))
+        kinds = [classes.index(classes[w]) for w in sequence if problem.placement is None]
+        self._kinds = np.array(kinds, np.int64)
+        self._levels = [self._level(sequence[depth:]) for depth in range(len(sequence))]
+        self._sizes = np.bitwise_count(np.arange(1 << problem.tasks)).astype(np.int64)
+        durations = table.durations.transpose(sequence).reshape(1, -1)
+        self._root = np.zeros(1, np.int64), np.ascontiguousarray(durations)
+        self._queue: list[tuple[float, _Path]] = [(self.bound, ())]
+        self._stack: list[tuple[float, _Path, _Sums]] = []
+
+    def advance(self, work: float) -> float:
+        """The least bound goes first, but depth first if too many wait."""
+        self._work = 0.0
+        while self._work < work and not self._budget.stopped.is_set():
+            if self._stack:
+                self._expand(*self._stack.pop())
+            elif self._queue and self._queue[0][0] < self._ceiling:
+                self.bound, path = heapq.heappop(self._queue)
+                self._expand(self.bound, path, None)
+            else:
+                self.bound = math.inf
+                break
+        return self._work
 
     def _expand(self, bound: float, path: _Path, parent: _Sums | None) -> None:
         problem, depth = self._problem, len(path)
@@ -136,7 +166,6 @@ class Proof:
         bounds = proof_kernels.bounds_of_children(
             *sums, level.prefixes, level.later_results, self._sizes, problem.target
         )
-        self.nodes += 1
         self._work += _WORK_OF_A_NODE + _WORK_OF_A_NUMBER * (sums[1].size + 4 * level.prefixes.size)
         if bounds.min() >= self._ceiling:
             return

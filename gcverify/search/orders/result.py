@@ -7,44 +7,74 @@ from typing import Literal
 from gcverify.core.notebook import Displayed
 from gcverify.delay.result import Delay
 from gcverify.orders.order import TaskOrder
-from gcverify.search.control import Status
+from gcverify.search.engines import FoundBy, Status
 
-BoundSource = Literal["branch-and-bound", "concentration", "no-repeats"]
-OptimalFor = Literal["model", "trace", "searched-rounds"]
+BoundSource = Literal["branch-and-bound", "cp-sat", "concentration", "no-repeats"]
+OptimalFor = Literal["model", "trace", "placement", "searched-rounds"]
 
 
 @dataclass(frozen=True)
 class OrderBaseline:
-    """A scheme to compare with, scored in the same way as the order that was found."""
+    """A scheme that `search_order` sets beside the order that it found.
+
+    Attributes:
+        name: Such as "cyclic" or "staircase-placed".
+        order: None for the codes, "random-mean" and "no-repeats", which are not single orders.
+        delay: How long its rounds take. If sampled, it is on the first of the found order's trials.
+
+    >>> from gcverify import search_order
+    >>> cyclic = search_order(4, 3, "exp(1)").baselines[0]
+    >>> cyclic.name, cyclic.delay.exact
+    ('cyclic', Fraction(15649, 15708))
+    """
 
     name: str
     order: TaskOrder | None
-    """None for the codes and for "no-repeats", which are not orders."""
     delay: Delay
 
 
 @dataclass(frozen=True, kw_only=True)
 class OrderSearchResult(Displayed):
-    """The best order found, how long its rounds take, and how much better any order could be."""
+    """The best order found, how long its rounds take, and how much better any order could be.
+
+    Attributes:
+        order: The order.
+        status: "optimal" if it is proved best, among what `optimal_for` says, or "best-found".
+        optimal_for: "model", or "trace" for the rounds of a trace. With a placement it is
+            "placement", since only orders that keep to it are covered. With "searched-rounds" the
+            proof is not for the rounds that score the order, and the status is "best-found".
+        delay: From the evaluator, not from the search: on fresh trials or held-out rounds, if it
+            is not integrated.
+        lower_bound: No order has a lower mean: under the model, or over the rounds that were
+            scored. With a placement, no order that keeps to it. It never rests on sampling.
+        bound_source: What proves the bound.
+        bound_confirmed: Whether scoring every order in a second way gave the same optimum.
+        baselines: The schemes to compare it with.
+        rounds_searched: For a trace, how many of its rounds, from the first, the search saw.
+        rounds_held_out: For a trace, how many were kept for scoring.
+        work: The units of work spent.
+        warnings: Whatever weakens the result.
+        engine: What found the order. A baseline or the greedy start is a "construction".
+
+    >>> from gcverify import search_order
+    >>> result = search_order(4, 3, "exp(1)")
+    >>> result.objective, result.lower_bound, result.optimal_for
+    (0.95, 0.95, 'model')
+    """
 
     order: TaskOrder
     status: Status
-    """With "optimal", the bound is within 1e-9 of the objective, and equals it if that is exact."""
     optimal_for: OptimalFor | None
-    """What the proof covers. With "searched-rounds" the status is still "best-found"."""
     delay: Delay
-    """From the evaluator, not from the search: on fresh samples or held-out rounds, if sampled."""
     lower_bound: float
-    """No order has a lower mean: under the model, or over the rounds that were scored."""
     bound_source: BoundSource
     bound_confirmed: bool
-    """Whether scoring every order in a second way gave the same optimum."""
     baselines: tuple[OrderBaseline, ...]
     rounds_searched: int | None
-    """For a trace: how many of its rounds, from the first, the search saw."""
     rounds_held_out: int | None
     work: float
     warnings: tuple[str, ...]
+    engine: FoundBy = "construction"
 
     @property
     def objective(self) -> float:
@@ -53,4 +83,5 @@ class OrderSearchResult(Displayed):
 
     @property
     def exact(self) -> Fraction | None:
+        """The same, where it is known as a rational number."""
         return self.delay.exact

@@ -1,40 +1,44 @@
 """`search_order`: takes the problem through baselines, search, and a final scoring."""
 
 import math
-import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from numbers import Real
+from functools import partial
 
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, Undecided, quoted
-from gcverify.delay.model import Independent, Model, Trace, require_workers, resolve_model
+from gcverify.core.errors import Undecided
+from gcverify.delay.model import Model
 from gcverify.delay.result import Delay
-from gcverify.delay.workers import Workers
+from gcverify.delay.timing import Timing, resolve_timing
 from gcverify.orders.order import TaskOrder
-from gcverify.search.control import Search
+from gcverify.search.engines import (
+    DEFAULT_SEARCH_SECONDS,
+    EngineChoice,
+    RandomStreams,
+    chosen_engines,
+)
+from gcverify.search.holdout import split_rounds
 from gcverify.search.orders import verdict
 from gcverify.search.orders.baselines import Baselines
-from gcverify.search.orders.bounds import concentration_bound
-from gcverify.search.orders.large import LargeSearch
+from gcverify.search.orders.bounds import bound_without_sampling
+from gcverify.search.orders.judging import Judge
 from gcverify.search.orders.problem import Lists, Problem, valid_problem
 from gcverify.search.orders.proof import list_counts
 from gcverify.search.orders.result import OptimalFor, OrderSearchResult
 from gcverify.search.orders.scoring import Scorer
-from gcverify.search.orders.small import SmallSearch
 from gcverify.search.orders.starts import filled
 from gcverify.search.orders.states import fits_in_a_table
 from gcverify.search.orders.times import Times
+from gcverify.search.orders.turns import Turns
 from gcverify.search.orders.verdict import Bound
 
-DEFAULT_SECONDS = 60.0
 _MAX_EFFORT = 128.0
-_DEFAULT_HOLDOUT = 0.25
 _MAX_ORDERS_WITHOUT_HOLDOUT = 120**6
-_SECONDS_TO_WRITE = 0.5
-_SECONDS_AFTER_CTRL_C = 1.0
-_SECONDS_OF_GRACE = 0.2
+_SHARE_FOR_BOUND, _SHARE_FOR_SEATING, _SHARE_FOR_BASELINES = 0.2, 0.1, 0.15
+_LEAST_SHARE_FOR_SEARCH = 0.75
+_SECONDS_TO_FINISH = 0.5
 
 
 def search_order(
@@ -45,68 +49,66 @@ def search_order(
     target: int | None = None,
     tasks: int | None = None,
     placement: TaskOrder | None = None,
+    independent_tasks: bool = False,
+    send: Model | None = None,
     holdout: float | None = None,
+    engine: EngineChoice = "auto",
     seed: int = 0,
     time_limit: float | None = None,
     work: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> OrderSearchResult:
-    """The task order with the least mean completion time that can be found within the limits.
+    """Find the task order with the least mean completion time, as far as the limits allow.
 
-    `load` is one number, or one for each worker. `model` gives the time of one task, as for
-    `evaluate_delay`. There are as many `tasks` as workers, and the `target` is all of them, unless
-    these are given. With a `placement`, each worker keeps its set of tasks and only their order is
-    searched; `load` may then be None. `holdout` is the share of a trace's rounds, from its end,
-    that is kept for scoring: by default a quarter, or none if the case is small enough to prove.
+    Small cases end with a proof. The others run until a limit, and come with a lower bound.
 
-    The search stops at a proof, after `time_limit` seconds (60 unless `work` is given), or after
-    `work` units of about a core-second, which makes it repeatable. On Ctrl-C it raises
-    `Interrupted`, which carries the result so far.
+    Args:
+        workers: The number of workers.
+        load: The tasks in a worker's list: one number, or one for each worker. With a `placement`
+            it may be None.
+        model: The time of one task, in any form that `evaluate_delay` takes.
+        target: How many distinct tasks end a round. The default is all.
+        tasks: The number of tasks. The default is the number of workers.
+        placement: An order whose workers keep their sets of tasks, so that only the sequence in
+            each list is searched.
+        independent_tasks: Each task draws its own time, and results finish at the running sums.
+        send: A model of the time for which each result then travels.
+        holdout: The share of a trace's rounds, from its end, that is kept for scoring. The default
+            is a quarter, or none if the case is small enough to prove.
+        engine: "or-tools", "annealing", or "auto" for both in turn.
+        seed: Fixes the random choices.
+        time_limit: Seconds. The default is 60, unless `work` is given.
+        work: A limit in units of about a core-second. They are counted, so the run is repeatable.
+        progress: A function to call with a `Progress` now and then.
+
+    Returns:
+        The best order found, with its mean, a lower bound and the baselines. On Ctrl-C,
+        `Interrupted` carries it.
 
     >>> result = search_order(4, 3, "exp(1)")
     >>> result.status, result.exact
     ('optimal', Fraction(19, 20))
     """
-    search = Search(seed, time_limit, work, progress, DEFAULT_SECONDS)
+    budget = Budget(time_limit, progress, work=work, default_seconds=DEFAULT_SEARCH_SECONDS)
+    streams, engines = RandomStreams(seed), chosen_engines(engine)
     problem = valid_problem(workers, load, tasks, target, placement)
-    times = resolve_model(model)
-    require_workers(times, problem.workers)
-    job = _Job(problem, times, holdout, search, _effort(work, time_limit))
+    timing = resolve_timing(model, independent_tasks, send)
+    timing.require_workers(problem.workers)
+    problem = replace(problem, can_overtake=timing.send is not None)
+    job = _Job(problem, timing, holdout, streams, budget)
     result = None
-    with search.until_stopped():
+    with budget.until_stopped():
         with suppress(Undecided):
-            job.search()
-        result = job.conclude(math.inf)
-    return search.finish(result or job.conclude(_SECONDS_AFTER_CTRL_C))
+            job.search(engines)
+        result = job.conclude()
+    return budget.finish(result or job.conclude())
 
 
-def _effort(work: float | None, time_limit: float | None) -> float:
+def _effort(budget: Budget) -> float:
     """Sets the sizes of samples. A time limit is rounded, since a command's start-up varies it."""
-    if work is not None:
-        return min(work, _MAX_EFFORT)
-    seconds = min(DEFAULT_SECONDS if time_limit is None else time_limit, _MAX_EFFORT)
-    return 2.0 ** round(math.log2(max(seconds, 0.1)))
-
-
-def _held_out_rounds(problem: Problem, model: Independent | Trace, holdout: float | None) -> int:
-    if not isinstance(model, Trace):
-        if holdout is not None:
-            raise InputError("rounds can be held out only from a trace")
-        return 0
-    if holdout is None:
-        is_provable = (
-            fits_in_a_table(problem.core, Times(model, 1))
-            and math.prod(list_counts(problem.core)) <= _MAX_ORDERS_WITHOUT_HOLDOUT
-        )
-        return (
-            0 if is_provable else min(math.ceil(_DEFAULT_HOLDOUT * model.rounds), model.rounds - 1)
-        )
-    if not (isinstance(holdout, Real) and 0 <= holdout < 1):
-        raise InputError(f"the holdout must be at least 0 and below 1, not {quoted(holdout)}")
-    held_out = max(round(holdout * model.rounds), int(holdout > 0))
-    if held_out == model.rounds:
-        raise InputError(f"a holdout of {holdout:g} leaves no round of the trace to search")
-    return int(held_out)
+    if budget.remaining_work < math.inf:
+        return min(budget.remaining_work, _MAX_EFFORT)
+    return 2.0 ** round(math.log2(min(max(budget.remaining, 0.1), _MAX_EFFORT)))
 
 
 class _Job:
@@ -115,121 +117,127 @@ class _Job:
     def __init__(
         self,
         problem: Problem,
-        model: Independent | Trace,
+        timing: Timing,
         holdout: float | None,
-        search: Search,
-        effort: float,
+        streams: RandomStreams,
+        budget: Budget,
     ) -> None:
-        self._problem, self._search, self._effort = problem, search, effort
-        self._held_out = _held_out_rounds(problem, model, holdout)
-        searched: Workers | Trace
-        if isinstance(model, Trace):
-            searched = Trace(model.times[: -self._held_out]) if self._held_out else model
-            model = Trace(model.times[-self._held_out :]) if self._held_out else model
-        else:
-            searched = Workers(model.of_workers(problem.workers))
-        self._times = Times(searched, max(problem.loads))
-        self._is_small = fits_in_a_table(problem.core, self._times)
-        scoring_seed = search.random("scoring").getrandbits(64)
-        self._scorer = Scorer(problem, model, self._is_small, effort, scoring_seed)
-        self._baselines = Baselines(problem, self._times, search)
+        self._problem, self._streams, self._budget = problem, streams, budget
+        self._effort = _effort(budget)
+        self._times = scoring = Times(timing, problem.workers, max(problem.loads))
+        is_provable = (
+            timing.trace is not None
+            and fits_in_a_table(problem.core, self._times)
+            and math.prod(list_counts(problem.core)) <= _MAX_ORDERS_WITHOUT_HOLDOUT
+        )
+        searched, scored = split_rounds(timing, holdout, by_default=not is_provable)
+        self._held_out = 0
+        if scored.trace and scored is not searched:
+            self._held_out = scored.trace.rounds
+            self._times, scoring = scoring.under(searched), scoring.under(scored)
+        self._scoring = scoring
+        self._scorer = Scorer(problem, scoring, self._effort, streams("scoring").getrandbits(64))
+        self._baselines = Baselines(problem, self._times, streams)
         self._start = filled(problem.core, self._times.typical)
-        self._engine: SmallSearch | LargeSearch | None = None
-        self._concentration = 0.0
-        self._seconds_kept = 0.0
+        self._turns: Turns | None = None
+        self._bound = Bound(0.0, "concentration")
 
-    def search(self) -> None:
-        core, times = self._problem.core, self._times
-        search, budget = self._search, self._search.budget
-        if verdict.never_repeats(self._start, core.target):
+    def search(self, engines: Sequence[str]) -> None:
+        budget, core = self._budget, self._problem.core
+        if not self._scoring.is_recorded:
+            budget.stage = "bounding the mean"
+            for_bound = budget.overtime(_SECONDS_TO_FINISH / _SHARE_FOR_BOUND)
+            self._bound = bound_without_sampling(
+                core, self._scoring, for_bound.portion(_SHARE_FOR_BOUND)
+            )
+            budget.bound = None if self._held_out else self._bound.value
+        if core.never_repeats(self._start):
             return
         budget.stage = "preparing"
-        if isinstance(times.source, Workers):
-            self._concentration = concentration_bound(core, times, search.poll)
-            budget.bound = self._concentration
-        if self._is_small:
-            self._engine = SmallSearch(core, times, search, self._start)
-        else:
-            fits_trace = not self._held_out
-            self._engine = LargeSearch(core, times, search, self._start, self._effort, fits_trace)
+        budget.poll()
+        fits = not self._held_out
+        judge = Judge(core, self._times, self._streams, self._effort, budget, fits_the_trace=fits)
         budget.stage = "placing the workers in the published orders"
-        self._baselines.seat_workers(self._engine, self._effort)
-        for lists in self._baselines.candidates:
-            search.poll()
-            self._engine.offer(lists)
+        # On first use this compiles the evaluator, which should not use up a share of the time.
+        budget.in_parallel([partial(judge.some_ends, self._start)])
+        with suppress(Undecided):
+            self._baselines.seat_workers(judge, self._effort, budget.portion(_SHARE_FOR_SEATING))
         budget.stage = "scoring the baselines"
-        self._baselines.scored(self._scorer, budget, search.poll)
-        if not self._held_out:
-            papers = verdict.bound_without_repeats(self._scorer.without_repeats(budget))
-            budget.bound = max(self._concentration, papers.value)
-        self._seconds_kept = 2 * statistics.median(self._scorer.seconds)
-        budget.end_in(budget.remaining - self._seconds_kept - _SECONDS_TO_WRITE)
-        self._engine.run()
+        for lists in self._baselines.candidates[: judge.table is not None]:
+            self._scorer.of_lists(lists, budget, in_full=True)  # Likewise.
+        self._baselines.scored(self._scorer, budget.portion(_SHARE_FOR_BASELINES))
+        kept = 1.5 * self._scorer.seconds_in_full + _SECONDS_TO_FINISH
+        seconds = max(budget.remaining - kept, _LEAST_SHARE_FOR_SEARCH * budget.remaining)
+        starts, own = [self._start, *self._baselines.candidates], budget.portion(seconds=seconds)
+        self._turns = Turns(judge, starts, engines, self._streams, own)
+        self._turns.run(self._effort)
 
-    def conclude(self, most_seconds: float) -> OrderSearchResult:
-        problem, engine, scorer = self._problem, self._engine, self._scorer
-        proved = verdict.proved_bound(engine.proof) if engine and engine.proof else None
-        found = filled(problem, self._times.typical, engine.best if engine else self._start)
-        seconds = self._search.budget.remaining + self._seconds_kept
-        budget = Budget(min(max(seconds, _SECONDS_OF_GRACE), most_seconds))
-        scorer.of_lists(found, budget)
-        baselines = self._baselines.scored(scorer, budget, lambda: None)
-        best = found
-        if not verdict.never_repeats(found, problem.target):
+    def conclude(self) -> OrderSearchResult:
+        problem, turns, scorer = self._problem, self._turns, self._scorer
+        proved = verdict.proved_bound(turns.prover) if turns and turns.prover else None
+        found = filled(problem, self._times.typical, turns.best if turns else self._start)
+        self._budget.stage = "scoring the order"
+        budget = self._budget.overtime(_SECONDS_TO_FINISH)
+        best, delay = found, scorer.of_lists(found, budget, in_full=True)
+        baselines = self._baselines.scored(scorer, budget, delay.mean)
+        if not problem.never_repeats(found):
             candidates = [found, *self._baselines.candidates]
             best = min(candidates, key=lambda lists: _mean(scorer.of_lists(lists, budget)))
-        delay = scorer.of_lists(best, budget)
-        bound, optimal_for = self._claim(best, delay, proved, scorer.without_repeats(budget))
-        if self._held_out and not optimal_for and proved and proved.is_final and best == found:
+            delay = scorer.of_lists(best, budget)
+        bound, is_met = self._best_bound(best, delay, proved, scorer.without_repeats(budget))
+        trace, optimal_for = self._times.timing.trace, self._scope if is_met else None
+        if self._held_out and not is_met and proved and proved.is_final and best == found:
             optimal_for = "searched-rounds" if delay.mean < math.inf else None
-        source = self._times.source
         return OrderSearchResult(
             order=problem.order(best),
-            status="optimal" if optimal_for in ("model", "trace") else "best-found",
+            status="optimal" if is_met else "best-found",
             optimal_for=optimal_for,
             delay=delay,
             lower_bound=min(bound.value, delay.mean),
             bound_source=bound.source,
-            bound_confirmed=bound is proved and engine is not None and engine.is_confirmed,
+            bound_confirmed=bound is proved and turns is not None and turns.is_confirmed,
             baselines=tuple(baselines),
-            rounds_searched=source.rounds if isinstance(source, Trace) else None,
-            rounds_held_out=self._held_out if isinstance(source, Trace) else None,
-            work=self._search.spent,
-            warnings=tuple(self._warnings(best, delay, bound)),
+            rounds_searched=trace.rounds if trace else None,
+            rounds_held_out=self._held_out if trace else None,
+            work=self._budget.spent,
+            warnings=tuple(self._warnings(best, delay, bound, is_met)),
+            engine=turns.found_by if turns and best == found else "construction",
         )
 
-    def _warnings(self, best: Lists, delay: Delay, bound: Bound) -> Iterator[str]:
-        yield from delay.warnings
+    @property
+    def _scope(self) -> OptimalFor:
+        if self._problem.placement is not None:
+            return "placement"
+        return "trace" if self._times.timing.trace else "model"
+
+    def _warnings(self, best: Lists, delay: Delay, bound: Bound, is_met: bool) -> Iterator[str]:
+        yield from (*delay.warnings, *self._times.timing.warnings)
+        if not is_met and not (self._turns and self._turns.has_searched):
+            yield "no search ran within the limits, so this is a baseline or the greedy start"
         if bound.value > delay.mean + delay.error and delay.method == "monte-carlo":
             yield f"the true mean is at least {bound.value:.6g}, which the trials understate"
-        is_fitted = not (self._held_out or verdict.never_repeats(best, self._problem.target))
-        if is_fitted and isinstance(self._times.source, Trace):
+        is_fitted = not (self._held_out or self._problem.never_repeats(best))
+        if is_fitted and self._times.timing.trace:
             yield (
                 "the order was fitted to the rounds that score it, so further rounds may be "
                 "slower; hold some out to see"
             )
 
-    def _claim(
+    def _best_bound(
         self, best: Lists, delay: Delay, proved: Bound | None, unrepeated: Delay
-    ) -> tuple[Bound, OptimalFor | None]:
-        scope: OptimalFor = "trace" if isinstance(self._times.source, Trace) else "model"
-        if verdict.never_repeats(best, self._problem.target):
-            # The order is optimal, but a sampled mean may lie above the true one.
+    ) -> tuple[Bound, bool]:
+        """The bound to report, and whether the order is proved best."""
+        if self._problem.never_repeats(best):
             is_sampled = delay.method == "monte-carlo"
-            return verdict.bound_without_repeats(delay) if is_sampled else Bound(
-                delay.mean, "no-repeats"
-            ), scope
-        bounds = [
-            verdict.bound_without_repeats(unrepeated),
-            Bound(self._concentration, "concentration"),
-        ]
+            return self._bound if is_sampled else Bound(delay.mean, "no-repeats"), True
+        bounds = [verdict.bound_without_repeats(unrepeated), self._bound]
         if proved and not self._held_out:
             bounds.insert(0, proved)
         for bound in bounds:
             if bound.is_refuted_by(delay):
                 raise AssertionError(f"{bound} is above the mean of an order, {delay.mean}")
         met = [bound for bound in bounds if bound.is_met_by(delay) and not self._held_out]
-        return (met[0], scope) if met else (max(bounds, key=lambda bound: bound.value), None)
+        return met[0] if met else max(bounds, key=lambda bound: bound.value), bool(met)
 
 
 def _mean(delay: Delay) -> Fraction | float:

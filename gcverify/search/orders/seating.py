@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 
+from gcverify.search.climbing import climb_by_swaps
 from gcverify.search.orders.problem import Lists, Problem
 from gcverify.search.orders.starts import stepping_lists
 from gcverify.search.orders.times import Times
@@ -41,20 +42,16 @@ class Seating:
             return judge(lists) if self._problem.is_reached_by(lists) else math.inf
 
         if n <= _MAX_WORKERS_PERMUTED:
-            rows = {self._look(row): row for row in itertools.permutations(range(n))}
-            if len(rows) <= tries:
-                return [self._lists(name, min(rows.values(), key=value))]
+            every = {self._look(row): row for row in itertools.permutations(range(n))}
+            if len(every) <= tries:
+                return [self._lists(name, min(every.values(), key=value))]
         patterns = {self._look(row): row for row in (list(range(n)), *self._patterns())}
-        least, pattern = min((value(row), row) for row in patterns.values())
-        row = pattern
-        for _ in range(tries):
-            one, other = generator.sample(range(n), 2)
-            if self._classes[row[one]] != self._classes[row[other]]:
-                swapped = list(row)
-                swapped[one], swapped[other] = row[other], row[one]
-                if (mean := value(swapped)) <= least:
-                    least, row = mean, swapped
-        return [self._lists(name, pattern), self._lists(name, row)]
+        swaps = (generator.sample(range(n), 2) for _ in range(tries))
+        rows = climb_by_swaps(patterns.values(), value, swaps, self._are_unlike)
+        return [self._lists(name, row) for row in rows]
+
+    def _are_unlike(self, row: list[int], one: int, other: int) -> bool:
+        return self._classes[row[one]] != self._classes[row[other]]
 
     def _patterns(self) -> Iterator[list[int]]:
         """Rows in which every stretch has its share of fast and of slow workers."""

@@ -16,8 +16,6 @@ from numpy.typing import NDArray
 
 from gcverify.algebra.number import as_fraction
 from gcverify.delay.distributions import SHIFTED_EXP, Floats
-from gcverify.delay.model import Trace
-from gcverify.delay.workers import Workers
 from gcverify.search.orders.problem import Integers, Lists, Problem
 from gcverify.search.orders.times import Times, times_at_hazards
 
@@ -33,11 +31,13 @@ _HAZARDS = np.concatenate([np.geomspace(1e-14, 0.1, 14), np.geomspace(0.25, 700,
 
 
 def fits_in_a_table(problem: Problem, times: Times) -> bool:
+    """Results must arrive in turn, and at times that are recorded or have a smooth formula."""
     return (
         problem.tasks <= MAX_TASKS
         and problem.workers <= _MAX_WORKERS
         and math.prod(load + 1 for load in problem.loads) <= MAX_STATES
-        and (isinstance(times.source, Trace) or not times.source.has_atoms)
+        and not times.can_overtake
+        and (times.is_recorded or not (times.arrivals.has_atoms or times.arrivals.convolutions(1)))
     )
 
 
@@ -48,13 +48,13 @@ class StateTable:
         self.problem = problem
         self.shape = tuple(load + 1 for load in problem.loads)
         self.strides = np.array([math.prod(self.shape[w + 1 :]) for w in range(problem.workers)])
-        self._rates = _exponential_rates(times.source)
-        if isinstance(times.source, Trace):
-            durations = self._replayed(times.recorded, poll)
+        self._rates = _exponential_rates(times)
+        if times.is_recorded:
+            durations = self._replayed(times, poll)
         elif self._rates is not None:
             durations = self._exponential(poll)
         else:
-            durations = _integrated(times.source, problem.loads, poll)
+            durations = _integrated(times, problem.loads, poll)
         self.durations: Floats = np.maximum(durations, 0).reshape(self.shape)
         self.durations.flat[-1] = _ENDLESS
 
@@ -149,18 +149,19 @@ class StateTable:
         table.flat[-1] = 0
         return np.asarray(table * scale / unit, np.float64)
 
-    def _replayed(self, times: Floats, poll: Callable[[], None]) -> Floats:
+    def _replayed(self, times: Times, poll: Callable[[], None]) -> Floats:
         loads, size = self.problem.loads, math.prod(self.shape)
         owners = np.repeat(np.arange(len(loads)), loads)
-        multiples = np.concatenate([np.arange(1, load + 1) for load in loads])
+        places = np.concatenate([np.arange(load) for load in loads])
         total, step = np.zeros(size), _NUMBERS_PER_BATCH // len(owners)
-        for start in range(0, times.shape[1], step):
+        rounds = int(times.recorded.shape[-1])
+        for start in range(0, rounds, step):
             poll()
-            arrivals = times[owners, start : start + step].T * multiples
+            arrivals = times.by_place(times.recorded[..., start : start + step])[owners, places].T
             jumps = self.strides[owners][np.argsort(arrivals, axis=1, kind="stable")]
             lengths = np.diff(np.sort(arrivals, axis=1), axis=1, prepend=0)
             total += np.bincount((jumps.cumsum(axis=1) - jumps).ravel(), lengths.ravel(), size)
-        return total / int(times.shape[1])
+        return total / rounds
 
 
 def prefix_masks(tasks: Sequence[int]) -> Integers:
@@ -168,19 +169,21 @@ def prefix_masks(tasks: Sequence[int]) -> Integers:
     return np.bitwise_or.accumulate(np.array([0, *(1 << task for task in tasks)], np.int64))
 
 
-def _exponential_rates(source: Workers | Trace) -> list[Fraction] | None:
-    if isinstance(source, Trace) or any(
-        own.family is not SHIFTED_EXP or own.parameters[0] for own in source.distinct
-    ):
+def _exponential_rates(times: Times) -> list[Fraction] | None:
+    if times.is_recorded or not times.timing.is_plain:
         return None
-    return [own.parameters[1] for own in source.distributions]
+    [workers] = times.sources
+    if any(own.family is not SHIFTED_EXP or own.parameters[0] for own in workers.distinct):
+        return None
+    return [own.parameters[1] for own in workers.distributions]
 
 
-def _integrated(workers: Workers, loads: Sequence[int], poll: Callable[[], None]) -> Floats:
+def _integrated(times: Times, loads: Sequence[int], poll: Callable[[], None]) -> Floats:
     """Gauss-Legendre in log time, less the change that halving the panels makes.
 
     Cutting off either end of the range only lowers durations, so bounds remain bounds.
     """
+    [workers] = times.sources
     marks = [*times_at_hazards(workers, _HAZARDS).ravel()]
     marks += [corner for own in workers.distinct for corner in own.corners]
     with np.errstate(all="ignore"):
@@ -191,11 +194,9 @@ def _integrated(workers: Workers, loads: Sequence[int], poll: Callable[[], None]
 
     def total(edges: Floats) -> Floats:
         radii = np.diff(edges)[:, None] / 2
-        times = np.exp(edges[:-1, None] + radii * (1 + _NODES))
-        weights = times * radii * _WEIGHTS
-        return reduce(
-            np.add, _weighted_chances(workers, loads, times.ravel(), weights.ravel(), poll)
-        )
+        moments = np.exp(edges[:-1, None] + radii * (1 + _NODES))
+        weights = (moments * radii * _WEIGHTS).ravel()
+        return reduce(np.add, _weighted_chances(times, loads, moments.ravel(), weights, poll))
 
     coarse, fine = total(edges), total(halved)
     durations = fine - np.abs(fine - coarse)
@@ -205,17 +206,17 @@ def _integrated(workers: Workers, loads: Sequence[int], poll: Callable[[], None]
 
 
 def _weighted_chances(
-    workers: Workers, loads: Sequence[int], times: Floats, weights: Floats, poll: Callable[[], None]
+    times: Times, loads: Sequence[int], moments: Floats, weights: Floats, poll: Callable[[], None]
 ) -> Iterator[Floats]:
     """For each batch of times, Σ weight·P(state), as a product of two halves of the workers."""
     sizes = np.cumprod([load + 1 for load in loads])
     half = int(np.searchsorted(sizes, math.sqrt(sizes[-1]))) + 1
-    for start in range(0, len(times), 512):
+    for start in range(0, len(moments), 512):
         poll()
-        batch = times[start : start + 512]
-        late = np.exp([-workers.hazards(batch / place) for place in range(1, max(loads) + 1)])
+        batch = moments[start : start + 512]
+        late = np.exp(-times.hazards(batch))
         halves = [weights[None, start : start + 512], np.ones((1, len(batch)))]
-        for worker, (kind, load) in enumerate(zip(workers.kinds, loads, strict=True)):
+        for worker, (kind, load) in enumerate(zip(times.kinds, loads, strict=True)):
             chances = np.diff(late[:load, kind], axis=0, prepend=0, append=1) if load else 1.0
             side = int(worker >= half)
             halves[side] = (halves[side][:, None] * chances).reshape(-1, len(batch))

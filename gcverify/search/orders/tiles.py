@@ -11,11 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gcverify.delay.distributions import Floats
-from gcverify.delay.model import Trace
-from gcverify.delay.rounds import OrderRounds
-from gcverify.orders.order import unchecked_order
 from gcverify.search.orders.annealing import SampledStates
 from gcverify.search.orders.annealing_kernels import WORDS_PER_BLOCK
+from gcverify.search.orders.judging import ends_of_rounds
 from gcverify.search.orders.problem import Lists, Problem
 from gcverify.search.orders.starts import filled
 from gcverify.search.orders.times import Times
@@ -27,10 +25,6 @@ _MAX_WORDS = 1 << 14
 _MAX_WORDS_IN_ALL = 1 << 23
 _MAX_TIMES = 1 << 23
 _WORDS_PER_WORK = 2e6
-
-
-def ends_of_rounds(problem: Problem, lists: Lists, times: Floats) -> Floats:
-    return OrderRounds(unchecked_order(list(map(list, lists)), problem.target)).play(times)[0]
 
 
 @dataclass(frozen=True)
@@ -91,14 +85,14 @@ def anneal_tile(
     tiling, lists = run.tiling, run.start
     whole, tile = tiling.whole, tiling.tile
     rows = tile.workers * max(tile.loads) + tile.tasks
-    pilot = times.draw(generator, max(256, min(4096, int(run.work * 5e5 / whole.workers))))
+    pilot = times.draw(generator, max(256, min(4096, int(run.work * 5e5 / times.arrivals.width))))
     for stage in range(_STAGES):
         if stopped.is_set():
             break
         # Later stages weigh smaller differences, so they take more states.
         words = run.work / _STAGES * _WORDS_PER_WORK / rows * 2 ** (stage + 1 - _STAGES)
-        if isinstance(times.source, Trace) and not run.shuffles:
-            words = min(words, times.source.rounds * len(tiling.teams))
+        if times.is_recorded and not run.shuffles:
+            words = min(words, times.recorded.shape[-1] * len(tiling.teams))
         words = min(words, _MAX_WORDS, _MAX_WORDS_IN_ALL / rows)
         blocks = max(1, int(words / WORDS_PER_BLOCK))
         spread = tiling.spread(lists, times.typical)
@@ -134,12 +128,16 @@ def _moments(ends: Floats, blocks: int, generator: np.random.Generator) -> tuple
 
 def _rounds_of_teams(run: Run, times: Times, words: int, generator: np.random.Generator) -> Floats:
     """Times of the tile's workers, taken from all of the teams alike."""
-    teams = run.tiling.teams
+    teams = np.array(run.tiling.teams)
+    width = times.arrivals.width * teams.shape[1] // len(times.kinds)
     # An odd number of words, so that a round meets a different moment each time it is used.
-    rounds = 64 * (min(words // _USES_OF_A_ROUND, _MAX_TIMES // 64 // len(teams[0])) | 1)
-    everyone = np.array(teams).T.ravel().tolist()
-    drawn = times.draw(generator, -(-rounds // len(teams)), everyone)
+    rounds = 64 * (min(words // _USES_OF_A_ROUND, _MAX_TIMES // 64 // width) | 1)
+    drawn = times.draw(generator, -(-rounds // len(teams)))
     if run.shuffles:
-        drawn = generator.permuted(drawn, axis=1)
-    by_round = drawn.reshape(len(teams[0]), len(teams), -1).transpose(0, 2, 1)
-    return np.ascontiguousarray(by_round.reshape(len(teams[0]), -1)[:, :rounds])
+        numbers = np.tile(np.arange(drawn.shape[-1]), (len(drawn), 1))
+        numbers = generator.permuted(numbers, axis=1).reshape(
+            len(drawn), *[1] * (drawn.ndim - 2), -1
+        )
+        drawn = np.take_along_axis(drawn, numbers, -1)
+    by_round = np.moveaxis(drawn[teams], 0, -1)
+    return np.ascontiguousarray(by_round.reshape(*by_round.shape[:-2], -1)[..., :rounds])

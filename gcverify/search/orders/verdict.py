@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from gcverify.delay.result import Delay
-from gcverify.search.orders.problem import Lists
-from gcverify.search.orders.proof import TOLERANCE, Proof
+from gcverify.search.orders.proof import TOLERANCE, Prover
 from gcverify.search.orders.result import BoundSource
-
-_INTERVALS_OF_MARGIN = 3
 
 
 @dataclass(frozen=True)
@@ -34,25 +31,19 @@ class Bound:
         return delay.method != "monte-carlo" and self.value > highest
 
 
-def proved_bound(proof: Proof) -> Bound:
-    is_complete = proof.is_complete  # Read first, since a stopped thread may still be finishing.
-    exact = proof.exact if is_complete else None
-    value = proof.lower_bound if exact is None else float(exact)
-    return Bound(value, "branch-and-bound", is_complete, exact)
+def proved_bound(prover: Prover) -> Bound:
+    is_complete = prover.is_complete  # Read first, since a stopped thread may still be finishing.
+    exact = prover.exact if is_complete else None
+    value = prover.lower_bound if exact is None else float(exact)
+    source = prover.source if is_complete or prover.source == "branch-and-bound" else "no-repeats"
+    return Bound(value, source, is_complete, exact)
 
 
 def bound_without_repeats(delay: Delay) -> Bound:
-    """From the mean of a round with no repeats. A sampled one is lowered by a wide margin."""
+    """From the mean of a round with no repeats. A sampled mean is no bound, however low."""
     if delay.method == "monte-carlo" and delay.mean < math.inf:
-        lowered = delay.mean - _INTERVALS_OF_MARGIN * delay.error
-        return Bound(0.0 if delay.warnings else max(0.0, lowered), "no-repeats")
+        return Bound(0.0, "no-repeats")
     return Bound(delay.mean - _numerical_error(delay), "no-repeats", delay.method == "replay")
-
-
-def never_repeats(lists: Lists, target: int) -> bool:
-    """Whether no result can be a repeat before the round ends, which is optimal in every round."""
-    early = [task for tasks in lists for task in tasks[:target]]
-    return target == 1 or len(set(early)) == len(early)
 
 
 def _numerical_error(delay: Delay) -> float:
