@@ -2,9 +2,16 @@
 
 import os
 import re
+from typing import Any
 
 import click
 
+from gcverify.cli.collective_options import (
+    network_options,
+    optional_bytes_option,
+    take_network,
+    take_optional_network,
+)
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import INPUT
 from gcverify.core.errors import InputError, quoted
@@ -22,6 +29,8 @@ from gcverify.render.description import Description, describe
 @click.option(
     "--in-place/--out-of-place", default=None, help="The mode, in place of an MSCCL file's."
 )
+@optional_bytes_option
+@network_options
 def check(
     run: Run,
     target: str,
@@ -31,32 +40,40 @@ def check(
     root: int | None,
     collective: str | None,
     in_place: bool | None,
+    size: float | None,
+    **options: Any,
 ) -> Description:
     """Prove a schedule right, and derive its cost.
 
     Give a built-in NAME such as ring-allreduce, with -p, or a FILE: a JSON schedule, MSCCL XML,
     or - for standard input. A formula uses p, n, alpha, beta, gamma, log2, ceil and floor.
+    With a network, the schedule is also timed on it.
     """
     from gcverify.collectives.catalogue import advice_on, builtin_schedule, find_algorithm
     from gcverify.collectives.checking import check_schedule, check_schedule_range
+    from gcverify.collectives.network import Network
     from gcverify.formats.collectives.schedule_file import read_schedule
 
     counts, name = _parse_ranks(ranks, powers_of_two), display_name(target)
+    network = take_optional_network(options) if size is None else take_network(options)
     if find_algorithm(target) is not None:
         if collective is not None or in_place is not None:
             raise InputError("--collective, --in-place and --out-of-place apply to files only")
         if counts is None:
             raise InputError("a built-in schedule needs -p, as in -p 8 or -p 2..64")
         if isinstance(counts, list):
-            return describe(run.call(check_schedule_range, target, counts, claim, root=root or 0))
-        built_in = builtin_schedule(target, counts, root=root or 0)
-        return describe(run.call(check_schedule, built_in, claim))
+            if network and network != Network(0, 0, nodes=network.nodes):
+                raise InputError("a range of p takes --nodes only; give one p to time a schedule")
+            shape = {"root": root or 0, "network": network}
+            return describe(run.call(check_schedule_range, target, counts, claim, **shape))
+        built_in = builtin_schedule(target, counts, root=root or 0, network=network)
+        return describe(run.call(check_schedule, built_in, claim, network=network, size=size))
     if target != STANDARD_INPUT and not os.path.lexists(target):
         raise InputError(f"{name}: no file or built-in schedule has this name; {advice_on(target)}")
     schedule = read_schedule(target, root=root, collective=collective, in_place=in_place)
     if counts not in (None, schedule.ranks, [schedule.ranks]):
         raise InputError(f"{name}: the file is for p = {schedule.ranks} only, but -p is {ranks}")
-    return describe(run.call(check_schedule, schedule, claim), name)
+    return describe(run.call(check_schedule, schedule, claim, network=network, size=size), name)
 
 
 def _parse_ranks(text: str | None, powers_of_two: bool) -> int | list[int] | None:

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from gcverify.cli import inputs
-from gcverify.cli.collective_options import bytes_option, chosen_network, network_options
+from gcverify.cli.collective_options import bytes_option, network_options, take_network
 from gcverify.cli.command import Run, command
-from gcverify.cli.files import TABLE
+from gcverify.cli.files import INPUT, TABLE
 from gcverify.cli.options import output_option, plot_option
 from gcverify.formats.files import display_name, naming
 from gcverify.render.description import Description, describe
@@ -55,21 +55,33 @@ def fit(
 
 @command()
 @click.argument("collective")
+@click.argument("files", nargs=-1, type=INPUT, metavar="[FILE]...")
 @click.option("-p", "--ranks", type=int, required=True, metavar="P", help="The number of ranks.")
+@click.option("--root", type=int, default=0, metavar="R", help="The root; by default 0.")
 @bytes_option
 @network_options
 @plot_option
 def best(
-    run: Run, collective: str, ranks: int, size: float, plot: str | None, **network: Any
+    run: Run,
+    collective: str,
+    files: tuple[str, ...],
+    ranks: int,
+    root: int,
+    size: float,
+    plot: str | None,
+    **options: Any,
 ) -> Description:
     """Rank the algorithms for a size and a network, and find the crossovers.
 
     COLLECTIVE is broadcast, reduce, scatter, gather, allgather, reduce-scatter, allreduce or
-    all-to-all.
+    all-to-all. Each FILE is a schedule of your own, in JSON or MSCCL XML, to rank with the rest.
     """
     from gcverify.collectives.ranking import rank_collective
+    from gcverify.formats.collectives.schedule_file import read_schedule
     from gcverify.render.plots.networks import plot_ranking
 
-    ranking = run.call(rank_collective, collective, ranks, size, chosen_network(**network))
+    network = take_network(options)
+    own = {display_name(file): read_schedule(file) for file in files}
+    ranking = run.call(rank_collective, collective, ranks, size, network, schedules=own, root=root)
     run.plot(plot_ranking, ranking, plot)
     return describe(ranking)

@@ -1,7 +1,9 @@
 """Options and plumbing for the commands that deal with networks."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -25,40 +27,88 @@ def parse_size(text: str) -> float:
     return float(number.replace("_", "")) * float((1024 if binary or bare else 1000) ** power)
 
 
-bytes_option = click.option(
-    "--bytes",
-    "size",
-    required=True,
-    metavar="B",
-    callback=lambda context, parameter, text: parse_size(text),
-    help="The length of the whole vector, such as 4096, 1e8, 100MB or 64MiB.",
+def _bytes_option(*, required: bool) -> Callable[[Command], Command]:
+    return click.option(
+        "--bytes",
+        "size",
+        required=required,
+        metavar="B",
+        callback=lambda context, parameter, text: None if text is None else parse_size(text),
+        help="The length of the whole vector, such as 4096, 1e8, 100MB or 64MiB.",
+    )
+
+
+bytes_option, optional_bytes_option = _bytes_option(required=True), _bytes_option(required=False)
+nodes_option = click.option(
+    "--nodes",
+    type=int,
+    metavar="M",
+    help="Put consecutive ranks on M nodes, each with one port in and one out.",
 )
+topology_option = click.option(
+    "--topology",
+    type=INPUT,
+    metavar="FILE",
+    help="A graph with a latency and a bandwidth on each link: GraphML or node-link JSON.",
+)
+_NETWORK_OPTIONS = (
+    click.option("--alpha", metavar="A", help="Seconds to start a message, or a time like 20us."),
+    click.option("--beta", metavar="B", help="Seconds to send a byte, or a rate like 25Gbit/s."),
+    click.option("--gamma", metavar="G", help="Seconds to add a byte, or a rate; default 0."),
+    click.option(
+        "--network", "network_file", type=INPUT, metavar="FILE", help="From `collective fit`."
+    ),
+    nodes_option,
+    click.option("--local-alpha", metavar="A", help="The alpha within a node; default 0."),
+    click.option("--local-beta", metavar="B", help="The beta within a node; default 0."),
+    topology_option,
+)
+_FIGURES = ("alpha", "beta", "gamma", "local_alpha", "local_beta")
+_SOURCES = ("network_file", "nodes", "topology")
 
 
 def network_options(command: Command) -> Command:
-    """Adds the parameters `alpha`, `beta`, `gamma` and `network_file`, for `chosen_network`."""
-    for option in (
-        click.option(
-            "--network", "network_file", type=INPUT, metavar="FILE", help="From `collective fit`."
-        ),
-        click.option("--gamma", type=float, metavar="G", help="Seconds to add a byte; default 0."),
-        click.option("--beta", type=float, metavar="B", help="Seconds to send a byte."),
-        click.option("--alpha", type=float, metavar="A", help="Seconds to start a message."),
-    ):
+    """Adds the parameters that `take_network` turns into a network."""
+    for option in reversed(_NETWORK_OPTIONS):
         command = option(command)
     return command
 
 
-def chosen_network(
-    alpha: float | None, beta: float | None, gamma: float | None, network_file: str | None
-) -> "Network":
+def take_optional_network(options: dict[str, Any]) -> "Network | None":
+    """Like `take_network`, but None if none of its options was given."""
+    is_given = any(options.get(name) is not None for name in (*_FIGURES, *_SOURCES))
+    network = take_network(options, needs_figures=False)
+    return network if is_given else None
+
+
+def take_network(options: dict[str, Any], *, needs_figures: bool = True) -> "Network":
+    """Removes the network's options from `options`. Figures that are not needed default to 0."""
     from gcverify.collectives.network import Network
+    from gcverify.collectives.units import number_or_text
     from gcverify.formats.collectives.network_file import read_network
 
-    if network_file is None:
-        if alpha is None or beta is None:
-            raise InputError("describe the network with both --alpha and --beta, or with --network")
-        return Network(alpha, beta, gamma or 0.0)
-    if (alpha, beta, gamma) != (None, None, None):
-        raise InputError("give either --network or --alpha, --beta and --gamma, not both")
-    return read_network(network_file)
+    file, nodes, topology = (options.pop(name, None) for name in _SOURCES)
+    texts = {name: options.pop(name, None) for name in _FIGURES}
+    figures: dict[str, Any] = {
+        name: number_or_text(text) for name, text in texts.items() if text is not None
+    }
+    if nodes is not None and topology is not None:
+        raise InputError("give either --nodes or --topology, not both")
+    if nodes is None and figures.keys() & {"local_alpha", "local_beta"}:
+        raise InputError("--local-alpha and --local-beta need --nodes")
+    if file is not None:
+        if figures.keys() & {"alpha", "beta", "gamma"}:
+            raise InputError("give either --network or --alpha, --beta and --gamma, not both")
+        fitted = read_network(file)
+        figures |= {"alpha": fitted.alpha, "beta": fitted.beta, "gamma": fitted.gamma}
+    given = len(figures.keys() & {"alpha", "beta"})
+    if given == 1 or (not given and topology is None and (needs_figures or figures)):
+        raise InputError(
+            "describe the network with both --alpha and --beta, or with --network or --topology"
+        )
+    network = Network(**{"alpha": 0, "beta": 0, **figures}, nodes=nodes)
+    if topology is None:
+        return network
+    from gcverify.formats.collectives.topology_file import read_topology  # NetworkX loads slowly.
+
+    return replace(read_topology(topology, network if given else None), gamma=network.gamma)

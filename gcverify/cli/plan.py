@@ -5,7 +5,12 @@ from typing import Any
 import click
 
 from gcverify.cli import inputs
-from gcverify.cli.collective_options import chosen_network, network_options, parse_size
+from gcverify.cli.collective_options import (
+    network_options,
+    parse_size,
+    take_network,
+    take_optional_network,
+)
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import OUTPUT, TABLE
 from gcverify.cli.options import SEARCH_TIME, kind_option, model_option, plot_option, search_options
@@ -69,10 +74,6 @@ def plan(
     own: tuple[str, ...],
     kind: str | None,
     size: str | None,
-    alpha: float | None,
-    beta: float | None,
-    gamma: float | None,
-    network_file: str | None,
     assignment: str | None,
     plot: str | None,
     output: str | None,
@@ -90,10 +91,8 @@ def plan(
     from gcverify.render.assignments import write_assignment
     from gcverify.render.plots.plans import plot_plan
 
-    network = None
-    if size is not None:
-        network = chosen_network(alpha, beta, gamma, network_file)
-    elif {alpha, beta, gamma, network_file, plot} != {None}:
+    network = take_optional_network(options) if size is None else take_network(options)
+    if size is None and (network or plot):
         raise InputError("the network and --plot need --bytes, the size of the gradient")
     result = run.call(
         plan_iteration,

@@ -1,14 +1,18 @@
 """The built-in schedules, by name."""
 
 import difflib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from gcverify.collectives.algorithms import exchanges, rings, trees
+from gcverify.collectives.algorithms.hierarchy import Flat, Hierarchy
 from gcverify.collectives.cost import CollectiveCost, cost_of_rounds
 from gcverify.collectives.goals import bare_name, collective_named, valid_ranks
-from gcverify.collectives.rounds import Round
+from gcverify.collectives.network import Network, require_network
+from gcverify.collectives.rounds import Round, indices
 from gcverify.collectives.schedule import Schedule, filled
+from gcverify.collectives.topologies.timing import links_of
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 
@@ -25,13 +29,18 @@ def _per_rank(ranks: int) -> int:
 class Algorithm:
     family: str
     collective: str
-    rounds: Callable[[int, int], Iterator[Round]]
+    rounds: Callable[..., Iterator[Round]]
+    """Takes the number of ranks and the root."""
     chunks: Callable[[int], int] = _per_rank
     needs_scratch: bool = False
 
     @property
     def name(self) -> str:
         return f"{self.family}-{self.collective}"
+
+    def on(self, nodes: Sequence[int]) -> "Algorithm":
+        """A hierarchical algorithm, once it is known on which node each rank is."""
+        return replace(self, rounds=partial(self.rounds, nodes=nodes))
 
     def cost(self, ranks: int, budget: Budget) -> CollectiveCost:
         """Counted from the rounds as they are made, without keeping or running them."""
@@ -66,7 +75,41 @@ ALGORITHMS = (
     Algorithm("pairwise", "reduce-scatter", exchanges.pairwise_reduce_scatter),
     Algorithm("pairwise", "all-to-all", exchanges.pairwise_all_to_all, needs_scratch=True),
 )
-_BY_BARE_NAME = {bare_name(algorithm.name): algorithm for algorithm in ALGORITHMS}
+
+
+def _hierarchical(
+    steps: Callable[[Hierarchy], Iterator[Round]],
+    flat_allgather: Flat,
+    ranks: int,
+    root: int,
+    nodes: Sequence[int] | None = None,
+) -> Iterator[Round]:
+    if nodes is None:
+        raise InputError("a hierarchical schedule needs the nodes; give --nodes or --topology")
+    return steps(Hierarchy(indices(nodes), root, flat_allgather))
+
+
+HIERARCHICAL = tuple(
+    Algorithm(family, collective, partial(_hierarchical, steps, flat_allgather))
+    for family, flat_allgather in (
+        ("hierarchical", rings.allgather),
+        ("hierarchical-doubling", exchanges.doubling_allgather),
+    )
+    for collective, steps in (
+        ("broadcast", Hierarchy.broadcast),
+        ("reduce", Hierarchy.reduce),
+        ("allgather", Hierarchy.allgather),
+        ("reduce-scatter", Hierarchy.reduce_scatter),
+        ("allreduce", Hierarchy.allreduce),
+    )
+)
+_BY_BARE_NAME = {bare_name(algorithm.name): algorithm for algorithm in ALGORITHMS + HIERARCHICAL}
+
+
+def algorithms_for(collective: str, nodes: Sequence[int] | None) -> list[Algorithm]:
+    """With the hierarchical ones, if `nodes` gives the node of each rank."""
+    further = [algorithm.on(nodes) for algorithm in HIERARCHICAL] if nodes else []
+    return [each for each in (*ALGORITHMS, *further) if each.collective == collective]
 
 
 def find_algorithm(name: str) -> Algorithm | None:
@@ -81,29 +124,56 @@ def algorithm_named(name: str) -> Algorithm:
 
 
 def advice_on(unknown_name: str) -> str:
-    close = difflib.get_close_matches(unknown_name[:60], builtin_schedule_names(), 1)
+    close = difflib.get_close_matches(
+        unknown_name[:60], builtin_schedule_names(hierarchical=True), 1
+    )
     return (f"the nearest is {close[0]}, and " if close else "") + (
         "`gcverify collective list` shows all"
     )
 
 
-def builtin_schedule_names(collective: str | None = None) -> list[str]:
-    """The names of the built-in schedules, or of those for one collective.
+def builtin_schedule_names(
+    collective: str | None = None, *, hierarchical: bool = False
+) -> list[str]:
+    """The names of the built-in schedules.
+
+    Args:
+        collective: Keeps only those for this collective.
+        hierarchical: Whether to add those that need a network with nodes or a topology.
+
+    Returns:
+        Names of the form FAMILY-COLLECTIVE.
 
     >>> builtin_schedule_names("all-to-all")
     ['bruck-all-to-all', 'pairwise-all-to-all']
     """
     wanted = None if collective is None else collective_named(collective)
-    return [algorithm.name for algorithm in ALGORITHMS if wanted in (None, algorithm.collective)]
+    algorithms = ALGORITHMS + HIERARCHICAL if hierarchical else ALGORITHMS
+    return [algorithm.name for algorithm in algorithms if wanted in (None, algorithm.collective)]
 
 
-def builtin_schedule(name: str, ranks: int, *, root: int = 0) -> Schedule:
-    """The schedule named FAMILY-COLLECTIVE, such as "ring-allreduce", on `ranks` ranks.
+def builtin_schedule(
+    name: str, ranks: int, *, root: int = 0, network: Network | None = None
+) -> Schedule:
+    """Build one of the built-in schedules.
 
-    `root` is also the hub of the MST and parameter-server schedules of unrooted collectives.
+    Args:
+        name: FAMILY-COLLECTIVE, such as "ring-allreduce".
+        ranks: The number of ranks.
+        root: The root. It is also the hub of the MST and parameter-server schedules of collectives
+            that have no root.
+        network: For a hierarchical schedule, a network with nodes or a topology.
+
+    Returns:
+        The schedule, with all its messages.
+
+    >>> builtin_schedule("hierarchical-allreduce", 8, network=Network(0, 1, nodes=2))
+    <Schedule 'hierarchical-allreduce': allreduce, p = 8>
     """
     algorithm = algorithm_named(name)
     ranks = valid_ranks(ranks)
+    if algorithm in HIERARCHICAL and network and require_network(network).has_shared_links:
+        algorithm = algorithm.on(links_of(network, ranks, Budget()).nodes().tolist())
     empty = Schedule(
         algorithm.collective,
         ranks,

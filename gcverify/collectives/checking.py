@@ -1,15 +1,15 @@
 """Proves a schedule right, derives its cost, and tests a claim about that cost."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from gcverify.collectives import polynomials
 from gcverify.collectives.catalogue import algorithm_named, builtin_schedule
 from gcverify.collectives.cost import (
     CollectiveCost,
     cost_of_rounds,
-    link_conflicts,
     lower_bounds,
     traffic_of_rounds,
 )
@@ -19,10 +19,18 @@ from gcverify.collectives.formula import Formula
 from gcverify.collectives.goals import ROOTED, valid_ranks
 from gcverify.collectives.msccl.checking import check_program
 from gcverify.collectives.msccl.program import MscclProgram
+from gcverify.collectives.msccl.rounds import earliest_rounds
+from gcverify.collectives.network import Network, require_network
 from gcverify.collectives.results import ScheduleRangeResult, ScheduleResult
+from gcverify.collectives.rounds import Round
 from gcverify.collectives.schedule import Schedule, packed_rounds
+from gcverify.collectives.topologies.bounds import least_time
+from gcverify.collectives.topologies.line import Line
+from gcverify.collectives.topologies.links import Links
+from gcverify.collectives.topologies.timing import link_conflicts, links_of, sending_time
+from gcverify.collectives.units import require_amount
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, Interrupted, Undecided, quoted
+from gcverify.core.errors import InputError, Undecided, quoted
 
 _ALWAYS_WITHIN_LIMITS = 1_024  # Ranks, for every built-in schedule.
 
@@ -31,10 +39,23 @@ def check_schedule(
     schedule: Schedule | MscclProgram,
     claim: str | None = None,
     *,
+    network: Network | None = None,
+    size: float | None = None,
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> ScheduleResult:
-    """Run `schedule` on symbols, and derive its cost. `claim` is a formula for that cost.
+    """Run a schedule on symbols to prove it right, and derive its cost.
+
+    Args:
+        schedule: From `builtin_schedule` or `read_schedule`, or made of your own messages.
+        claim: A formula for the cost, in p, n, alpha, beta and gamma.
+        network: Also time the schedule on this network, whose links its messages may share.
+        size: The bytes of the whole vector, for that time and a lower bound on it.
+        time_limit: Seconds after which the verdict is "undecided".
+        progress: A function that receives a `Progress` now and then.
+
+    Returns:
+        The verdict, the cost, and a counterexample if there is one.
 
     >>> result = check_schedule(builtin_schedule("ring-allreduce", 8))
     >>> print(result.verdict, result.cost)
@@ -42,34 +63,34 @@ def check_schedule(
     """
     if not isinstance(schedule, Schedule | MscclProgram):
         raise InputError(f"a Schedule or an MscclProgram is needed, not {quoted(schedule)}")
+    if size is not None and network is None:
+        raise InputError("a size needs a network, on which to time it")
     budget = Budget(time_limit, progress)
     formula = None if claim is None else Formula(claim)
-    result = ScheduleResult(
-        "undecided",
-        schedule.name,
-        schedule.collective,
-        schedule.ranks,
-        "rounds" if isinstance(schedule, Schedule) else "critical-path",
-        root=schedule.root if schedule.collective in ROOTED else None,
-        claim=formula.text if formula else None,
-    )
-    try:
-        if isinstance(schedule, Schedule):
-            result = _check_rounds(schedule, result, budget)
-        else:
-            result = replace(result, modes=schedule.modes, warnings=schedule.warnings)
-            result = check_program(schedule, result, budget)
+    asked: dict[str, Any] = {
+        "claim": formula.text if formula else None,
+        "network": None if network is None else require_network(network),
+        "size": None if size is None else require_amount("the size in bytes", size),
+    }
+    result = replace(_unchecked(schedule), **asked)
+    with budget.until_stopped():
+        links = network and links_of(network, schedule.ranks, budget)
+        examined, rounds = examine(schedule, budget, with_rounds=network is not None)
+        result = replace(examined, **asked)
+        if network and network.has_shared_links and links and result.cost:
+            result = replace(result, link_conflicts=link_conflicts(rounds, links, budget))
+        elif isinstance(schedule, Schedule):
+            conflicts = link_conflicts(rounds, Line(schedule.ranks), budget)
+            result = replace(result, link_conflicts=conflicts)
+        if network and links and result.cost:
+            result = _timed(result, rounds, schedule.chunks, network, links, budget)
         fault = result.counterexample
-        result = replace(result, correct=fault is None)
         if fault is None and formula and result.cost:
             if not result.cost_is_tight:
                 raise Undecided("no one formula gives this cost: the critical path depends on n")
             fault = _claim_fault(formula, schedule.ranks, result.cost)
-    except Undecided as stop:
-        return replace(result, reason=str(stop))
-    except KeyboardInterrupt:
-        raise Interrupted(replace(result, reason="interrupted")) from None
-    return replace(result, verdict="refuted" if fault else "holds", counterexample=fault)
+        result = replace(result, verdict="refuted" if fault else "holds", counterexample=fault)
+    return budget.finish(replace(result, reason=budget.reason))
 
 
 def check_schedule_range(
@@ -78,13 +99,23 @@ def check_schedule_range(
     claim: str | None = None,
     *,
     root: int = 0,
+    network: Network | None = None,
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> ScheduleRangeResult:
-    """Check an algorithm, and a formula for its cost, at each p in `ranks`, smallest first.
+    """Check an algorithm, and a formula for its cost, at each p of a range, smallest first.
 
-    `algorithm` is a built-in name, to which `root` applies, or a function from p to a schedule.
-    "holds" covers those p only: it is not a proof for all p.
+    Args:
+        algorithm: A built-in name, or a function from p to a schedule.
+        ranks: The p to check.
+        claim: A formula for the cost, in p, n, alpha, beta and gamma.
+        root: The root of a built-in schedule.
+        network: Gives the nodes of a hierarchical built-in schedule.
+        time_limit: Seconds after which the verdict is "undecided".
+        progress: A function that receives a `Progress` now and then.
+
+    Returns:
+        The verdict and the costs. "holds" covers those p only: it is not a proof for all p.
 
     >>> check_schedule_range("mst-broadcast", range(2, 9), "log2(p)*(alpha + n*beta)").verdict
     'refuted'
@@ -99,7 +130,7 @@ def check_schedule_range(
     else:
         name, build = (
             algorithm_named(algorithm).name,
-            partial(builtin_schedule, algorithm, root=root),
+            partial(builtin_schedule, algorithm, root=root, network=network),
         )
         if counts[-1] > _ALWAYS_WITHIN_LIMITS:
             build(counts[-1])  # Refuses now, rather than after all the smaller p.
@@ -108,7 +139,7 @@ def check_schedule_range(
     result = ScheduleRangeResult(
         "undecided", name, counts, costs, bounds, formula.text if formula else None
     )
-    try:
+    with budget.until_stopped():
         for count in counts:
             budget.stage = f"checking p = {count}"
             budget.poll()
@@ -125,30 +156,67 @@ def check_schedule_range(
             if fault is not None:
                 return replace(result, verdict="refuted", counterexample=fault)
             bounds[count], costs[count] = lower_bounds(schedule.collective, count), cost
-    except Undecided as stop:
-        return replace(result, reason=str(stop))
-    except KeyboardInterrupt:
-        raise Interrupted(replace(result, reason="interrupted")) from None
-    return replace(result, verdict="holds")
+        result = replace(result, verdict="holds")
+    return budget.finish(replace(result, reason=budget.reason))
 
 
-def _check_rounds(schedule: Schedule, known: ScheduleResult, budget: Budget) -> ScheduleResult:
-    rounds = packed_rounds(schedule)
-    budget.stage = "running the schedule on symbols"
-    budget.poll()
-    fault = find_fault(schedule, budget)
-    budget.stage = "counting the cost"
-    messages, traffic = traffic_of_rounds(rounds, schedule.chunks)
-    return replace(
-        known,
-        counterexample=fault,
-        cost=cost_of_rounds(rounds, schedule.chunks, budget),
-        cost_is_tight=True,
-        lower_bounds=lower_bounds(schedule.collective, schedule.ranks),
-        messages=messages,
-        traffic=traffic,
-        link_conflicts=link_conflicts(rounds, schedule.ranks, budget),
+def examine(
+    schedule: Schedule | MscclProgram, budget: Budget, *, with_rounds: bool
+) -> tuple[ScheduleResult, Sequence[Round]]:
+    """Correctness and cost, with no verdict yet. A program's rounds are made only if wanted."""
+    rounds: Sequence[Round]
+    if isinstance(schedule, MscclProgram):
+        result, run = check_program(schedule, _unchecked(schedule), budget)
+        rounds = earliest_rounds(run, budget) if run and with_rounds else ()
+    else:
+        budget.stage = "running the schedule on symbols"
+        budget.poll()
+        fault, rounds = find_fault(schedule, budget), packed_rounds(schedule)
+        budget.stage = "counting the cost"
+        messages, traffic = traffic_of_rounds(rounds, schedule.chunks)
+        result = replace(
+            _unchecked(schedule),
+            counterexample=fault,
+            cost=cost_of_rounds(rounds, schedule.chunks, budget),
+            cost_is_tight=True,
+            lower_bounds=lower_bounds(schedule.collective, schedule.ranks),
+            messages=messages,
+            traffic=traffic,
+        )
+    return replace(result, correct=result.counterexample is None), rounds
+
+
+def _unchecked(schedule: Schedule | MscclProgram) -> ScheduleResult:
+    root = schedule.root if schedule.collective in ROOTED else None
+    result = ScheduleResult(
+        "undecided", schedule.name, schedule.collective, schedule.ranks, "rounds", root
     )
+    if isinstance(schedule, Schedule):
+        return result
+    return replace(result, model="critical-path", modes=schedule.modes, warnings=schedule.warnings)
+
+
+def _timed(
+    result: ScheduleResult,
+    rounds: Sequence[Round],
+    chunks: int,
+    network: Network,
+    links: Links,
+    budget: Budget,
+) -> ScheduleResult:
+    budget.stage = "timing the rounds"
+    additions = cost_of_rounds(rounds, chunks, budget).gamma
+    line = sending_time(rounds, chunks, links, budget).adding(additions, network)
+    warnings = (*result.warnings, *network.warnings, *links.warnings)
+    result = replace(result, warnings=warnings, **line._asdict())
+    if result.size is None:
+        return result
+    one_port = result.model == "rounds"
+    least = least_time(
+        result.collective, result.root or 0, links, network, budget, one_port=one_port
+    )
+    seconds, bound = float(line.at(result.size)), float(least.at(result.size))
+    return replace(result, seconds=seconds, lower_bound=bound)
 
 
 def _claim_fault(formula: Formula, ranks: int, cost: CollectiveCost) -> ScheduleFault | None:

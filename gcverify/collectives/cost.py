@@ -1,6 +1,6 @@
-"""What rounds cost in the alpha-beta-gamma model, and how they load a linear array."""
+"""What rounds cost in the alpha-beta-gamma model, where every rank has its own port."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -13,7 +13,16 @@ from gcverify.core.budget import Budget
 
 @dataclass(frozen=True)
 class CollectiveCost:
-    """The coefficients of alpha, n·beta and n·gamma in the time for a vector of length n."""
+    """The time for a vector of length n, as three exact coefficients.
+
+    Attributes:
+        alpha: That of alpha, the time to start a message.
+        beta: That of n·beta, the time to send the whole vector.
+        gamma: That of n·gamma, the time to add it.
+
+    >>> print(CollectiveCost(Fraction(7), Fraction(7, 8), Fraction(0)))
+    7*alpha + 7/8*n*beta
+    """
 
     alpha: Fraction
     beta: Fraction
@@ -28,16 +37,23 @@ class CollectiveCost:
 
 @dataclass(frozen=True)
 class LinkConflicts:
-    """Sharing of links on a linear array with wormhole routing and full-duplex links.
+    """How often messages of one round meet on a link, in one direction.
 
-    `count` is the number of pairs of a round and a directed link with several messages, and
-    `worst` the most messages on one. The first such pair is in `round` (from 1) and `link`.
+    Attributes:
+        count: The number of pairs of a round and a link with several messages.
+        worst: The most messages on one link in one round.
+        round: The round of the first conflict, counted from 1.
+        link: What its link leads from and to: ranks on a line, or names in a topology.
+
+    >>> from gcverify import builtin_schedule, check_schedule
+    >>> check_schedule(builtin_schedule("recursive-doubling-allreduce", 4)).link_conflicts
+    LinkConflicts(count=2, worst=2, round=2, link=(1, 2))
     """
 
     count: int
     worst: int
     round: int | None
-    link: tuple[int, int] | None
+    link: tuple[int | str, int | str] | None
 
 
 def cost_of_rounds(rounds: Iterable[Round], chunks: int, budget: Budget) -> CollectiveCost:
@@ -71,23 +87,3 @@ def lower_bounds(collective: str, ranks: int) -> CollectiveCost:
         beta = Fraction(1)
     gamma = share if collective in REDUCING else Fraction(0)
     return CollectiveCost(Fraction((ranks - 1).bit_length()), beta, gamma)
-
-
-def link_conflicts(rounds: Sequence[Round], ranks: int, budget: Budget) -> LinkConflicts:
-    count = worst = 0
-    first_round, first_link = None, None
-    for number, round_ in enumerate(rounds, 1):
-        budget.poll(number / len(rounds))
-        # Link i joins ranks i and i + 1. Leftward links are numbered from `ranks` on.
-        shift = (round_.sources > round_.targets) * ranks
-        entered = np.minimum(round_.sources, round_.targets) + shift
-        left = np.maximum(round_.sources, round_.targets) + shift
-        changes = np.bincount(entered, minlength=2 * ranks) - np.bincount(left, minlength=2 * ranks)
-        loads = changes.cumsum()
-        worst = max(worst, int(loads.max()))
-        shared = np.flatnonzero(loads > 1)
-        if len(shared) and not count:
-            leftward, low = divmod(int(shared[0]), ranks)
-            first_round, first_link = number, (low + leftward, low + 1 - leftward)
-        count += len(shared)
-    return LinkConflicts(count, worst, first_round, first_link)

@@ -13,10 +13,26 @@ _RANKS_SHOWN = 8
 
 @dataclass(frozen=True)
 class ScheduleFault:
-    """A counterexample. `message` says it in words, and fields that do not apply are None.
+    """Why a schedule, or a claim about its cost, is wrong. Fields that do not apply are None.
 
-    Rounds count from 1; ranks, chunks, blocks and steps from 0. A deadlock has its waits in
-    `cycle`, as (rank, block, step, reason). A wrong claim has both `claimed` and `actual`.
+    Attributes:
+        kind: One word, such as "duplicate", "deadlock" or "cost".
+        message: The fault in a sentence.
+        p: The number of ranks.
+        round: The round, counted from 1.
+        rank: The rank, counted from 0 like all that follows.
+        chunk: The chunk.
+        buffer: In an MSCCL file, the chunk's buffer: "i", "o" or "s".
+        block: In an MSCCL file, the thread block.
+        step: The step of that block.
+        cycle: The waits of a deadlock, each as (rank, block, step, what it waits for).
+        claimed: The coefficients that a wrong claim gives.
+        actual: The cost that it should give.
+
+    >>> from gcverify import Schedule, check_schedule
+    >>> fault = check_schedule(Schedule("broadcast", 2, [])).counterexample
+    >>> fault.kind, fault.message
+    ('missing', 'with no rounds, chunk 0 of rank 1 is never written')
     """
 
     kind: str

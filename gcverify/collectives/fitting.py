@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from gcverify.collectives.catalogue import algorithm_named
 from gcverify.collectives.goals import collective_named, valid_ranks
-from gcverify.collectives.network import Network, require_amount
+from gcverify.collectives.network import Network
+from gcverify.collectives.units import require_amount
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError
 from gcverify.core.notebook import Displayed

@@ -6,17 +6,45 @@ from fractions import Fraction
 
 from gcverify.collectives.cost import CollectiveCost, LinkConflicts
 from gcverify.collectives.faults import ScheduleFault
+from gcverify.collectives.network import Network
 from gcverify.core.notebook import Displayed
 
 
 @dataclass(frozen=True)
 class ScheduleResult(Displayed):
-    """The verdict on one schedule: "holds", "refuted" or "undecided", the last with a `reason`.
+    """The verdict on one schedule. What is unknown or does not apply is None.
 
-    `model` is "rounds" or, for MSCCL, "critical-path". `correct` leaves the claim aside. `traffic`
-    is the length of all `messages` in units of n, and for MSCCL `busiest_rank` is the most that one
-    rank sends. `cost_is_tight` is False where the coefficients come from different paths, so that
-    the cost is an upper bound. Unknown values are None.
+    Attributes:
+        verdict: "holds", "refuted" or "undecided".
+        name: The schedule's name.
+        collective: What it is meant to compute.
+        ranks: The number of ranks.
+        model: How `cost` was counted: "rounds" or, for MSCCL, "critical-path".
+        root: The root of a rooted collective.
+        correct: Whether the schedule is right, leaving the claim aside.
+        cost: The coefficients of alpha, n·beta and n·gamma.
+        cost_is_tight: False if they come from different paths, so that `cost` is an upper bound.
+        lower_bounds: The least that each coefficient can be, for a schedule in rounds.
+        messages: The number of messages between ranks.
+        traffic: Their total length, in units of n.
+        busiest_rank: For MSCCL, the most that one rank sends, in units of n.
+        link_conflicts: The sharing of links on the network's topology, or else on a line.
+        modes: For MSCCL, the modes that were checked.
+        claim: The formula that was claimed for the cost.
+        counterexample: Why the schedule or the claim is wrong.
+        warnings: Doubts that do not change the verdict.
+        reason: Why the verdict is undecided.
+        network: The network that was given.
+        latency: The seconds that an empty vector takes on it.
+        seconds_a_byte: What each byte adds.
+        size: The bytes of the whole vector, if they were given.
+        seconds: The time for that size.
+        lower_bound: Seconds that no schedule of this kind beats at that size.
+
+    >>> from gcverify import builtin_schedule, check_schedule
+    >>> result = check_schedule(builtin_schedule("mst-broadcast", 8))
+    >>> result.verdict, result.messages
+    ('holds', 7)
     """
 
     verdict: str
@@ -38,13 +66,31 @@ class ScheduleResult(Displayed):
     counterexample: ScheduleFault | None = None
     warnings: tuple[str, ...] = ()
     reason: str | None = None
+    network: Network | None = None
+    latency: Fraction | None = None
+    seconds_a_byte: Fraction | None = None
+    size: float | None = None
+    seconds: float | None = None
+    lower_bound: float | None = None
 
 
 @dataclass(frozen=True)
 class ScheduleRangeResult(Displayed):
-    """The verdict on an algorithm at each p in `ranks`. It says nothing of any other p.
+    """The verdict on an algorithm at each p of a range. It says nothing of any other p.
 
-    `costs` and `lower_bounds` cover the p that passed. The check stops at the first that does not.
+    Attributes:
+        verdict: "holds", "refuted" or "undecided". The check stops at the first p that fails.
+        name: The algorithm's name.
+        ranks: The p that were asked for, ascending.
+        costs: The cost at each p that passed.
+        lower_bounds: The least that each coefficient can be, at those p.
+        claim: The formula that was claimed for the cost.
+        counterexample: Why the algorithm or the claim is wrong, and at which p.
+        reason: Why the verdict is undecided.
+
+    >>> from gcverify import check_schedule_range
+    >>> print(check_schedule_range("mst-broadcast", range(2, 6)).costs[5])
+    3*alpha + 3*n*beta
     """
 
     verdict: str

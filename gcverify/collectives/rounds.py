@@ -29,6 +29,12 @@ def everyone(count: int) -> Indices:
     return np.arange(count, dtype=np.int32)
 
 
+def consecutive(starts: Indices, stops: Indices) -> Indices:
+    """The ranges from each start up to its stop, end to end."""
+    sizes = stops - starts
+    return everyone(int(sizes.sum())) + np.repeat(indices(stops - np.cumsum(sizes)), sizes)
+
+
 def listed_round(
     sources: ArrayLike,
     targets: ArrayLike,
@@ -50,8 +56,7 @@ def ranged_round(
 ) -> Round:
     """Each message copies the chunks from its start up to its stop."""
     sizes = indices(stops) - indices(starts)
-    shifts = indices(indices(stops) - np.cumsum(sizes))
-    chunks = everyone(int(sizes.sum())) + np.repeat(shifts, sizes)
+    chunks = consecutive(indices(starts), indices(stops))
     reduces = np.zeros(len(sizes), np.bool_)
     return Round(indices(sources), indices(targets), reduces, sizes, chunks, chunks)
 

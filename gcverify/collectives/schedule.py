@@ -21,10 +21,17 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """`source` sends its `chunks` to `target`, which stores them `into` the same places by default.
+    """One message of a round. A message from a rank to itself is local work, and uses no link.
 
-    With `reduce`, the target adds them to what it holds. A message from a rank to itself is local
-    work, and uses no link.
+    Attributes:
+        source: The rank that sends.
+        target: The rank that receives.
+        chunks: The places that are read at the sender.
+        into: The places that are written at the receiver, by default the same.
+        reduce: Whether the receiver adds to what it holds. Otherwise it overwrites.
+
+    >>> Message(1, 0, [2, 3], reduce=True).into is None
+    True
     """
 
     source: int
@@ -37,9 +44,15 @@ class Message:
 class Schedule:
     """Rounds of messages that are meant to compute `collective` on `ranks` ranks.
 
-    The vector is cut into `chunks` equal chunks: by default one per rank where the collective
-    deals in blocks, and otherwise one. Each rank has a place for each chunk, then `scratch` more.
-    All messages of a round read before any writes. `root` matters to rooted collectives only.
+    Args:
+        collective: Its name, such as "allreduce".
+        ranks: The number of ranks.
+        rounds: The messages of each round. They all read before any of them writes.
+        chunks: The number of equal chunks in the vector, and of places for them on each rank. The
+            default is one per rank where the collective deals in blocks, and otherwise one.
+        scratch: The number of further places on each rank.
+        root: The root of a rooted collective.
+        name: What results call the schedule.
 
     >>> swap = [Message(0, 1, [0], reduce=True), Message(1, 0, [0], reduce=True)]
     >>> Schedule("allreduce", 2, [swap], name="swap")

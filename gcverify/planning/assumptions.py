@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
+from gcverify.collectives.network import Network
 from gcverify.planning.candidates import part_size
 from gcverify.planning.cluster import Cluster
+from gcverify.planning.communication import link_assumptions
 from gcverify.planning.ranking import Request
 
 
-def assumptions(cluster: Cluster, request: Request, packing: bool) -> Iterator[str]:
+def assumptions(
+    cluster: Cluster, request: Request, network: Network, packing: bool
+) -> Iterator[str]:
     timing, target = cluster.scoring, request.target
     yield f"the data is in {cluster.workers:,} equal parts; " + (
         "each part takes its own time, which the model gives"
@@ -42,4 +46,5 @@ def assumptions(cluster: Cluster, request: Request, packing: bool) -> Iterator[s
         if packing
         else "a complex code sends twice the bytes"
     )
-    yield "encoding and decoding take no time and lose no digits, and links are not shared"
+    yield "encoding and decoding take no time and lose no digits"
+    yield from link_assumptions(network)

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from gcverify.codes.code import GradientCode
-from gcverify.collectives.network import Network, require_amount
+from gcverify.collectives.network import Network
+from gcverify.collectives.units import require_amount
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Model
@@ -14,7 +15,7 @@ from gcverify.delay.timing import resolve_timing
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.assumptions import assumptions
 from gcverify.planning.cluster import Cluster
-from gcverify.planning.communication import Communication, sizes_around
+from gcverify.planning.communication import Communication
 from gcverify.planning.iterations import IterationTimer
 from gcverify.planning.ranking import Ranking, Request
 from gcverify.planning.result import Plan
@@ -98,10 +99,11 @@ def plan_iteration(
     timing = resolve_timing(model, independent_tasks, send)
     timing.require_workers(n)
     cluster = Cluster(timing, n, load, holdout)
-    sizes: tuple[float, ...] = (size,)
-    if request.counts_communication:
-        sizes = sizes_around(size, network, float(np.median(cluster.times.typical)))
-    timer = IterationTimer(cluster, Communication(network, size, sizes), packing)
+    seconds_a_part = float(np.median(cluster.times.typical))
+    communication = Communication(
+        network, n, size, seconds_a_part if request.counts_communication else None
+    )
+    timer = IterationTimer(cluster, communication, packing)
     ranking = Ranking(request, timer, budget)
     with budget.until_stopped():
         ranking.fill()
@@ -116,10 +118,10 @@ def plan_iteration(
         counts_communication=request.counts_communication,
         worker_names=timing.names,
         options=tuple(options),
-        sizes=sizes,
+        sizes=tuple(communication.sizes.tolist()),
         rounds_scored=cluster.scoring.trace.rounds if cluster.scoring.trace else None,
-        assumptions=tuple(assumptions(cluster, request, packing)),
-        warnings=(*timing.warnings, *ranking.warnings),
+        assumptions=tuple(assumptions(cluster, request, network, packing)),
+        warnings=(*timing.warnings, *communication.warnings, *ranking.warnings),
         doubts_model=bool(timing.warnings),
         reason="interrupted" if budget.is_interrupted else budget.reason,
     )

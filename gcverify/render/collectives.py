@@ -5,6 +5,7 @@ import math
 from gcverify.collectives.faults import ScheduleFault
 from gcverify.collectives.network import Network
 from gcverify.render.description import Description, Listing
+from gcverify.render.words import counted
 
 TERMS = {"alpha": "alpha", "beta": "n*beta", "gamma": "n*gamma"}
 
@@ -34,10 +35,34 @@ def fault_data(fault: ScheduleFault | None) -> dict[str, object] | None:
 
 
 def network_text(network: Network) -> str:
-    return (
-        f"alpha {network.alpha:.4g} s, beta {network.beta:.4g} s a byte, "
-        f"gamma {network.gamma:.4g} s a byte"
+    gamma = f"gamma {network.gamma:.4g} s a byte"
+    if (graph := network.topology) is not None:
+        return (
+            f"a topology of {len(graph):,} vertices and {graph.number_of_edges():,} edges, {gamma}"
+        )
+    text = f"alpha {network.alpha:.4g} s, beta {network.beta:.4g} s a byte, {gamma}"
+    if network.nodes is None:
+        return text
+    local = f"alpha {network.local_alpha:.4g} s and beta {network.local_beta:.4g} s a byte"
+    return f"{text}; {counted(network.nodes, 'node')}, with {local} within each"
+
+
+def network_facts(network: Network) -> list[tuple[str, str]]:
+    facts = [("network", network_text(network))]
+    if network.has_shared_links:
+        routes = "a message between nodes uses the one port of each, and no local link"
+        if network.topology is not None:
+            routes = "a message takes a path of least latency and, among those, of fewest links"
+        sharing = "messages of a round that share a link share its bandwidth"
+        facts.append(("routing", f"{routes}; {sharing}"))
+    return facts
+
+
+def bound_fact(seconds: float, one_port: bool) -> tuple[str, str]:
+    kind = (
+        "one-port schedule" if one_port else "schedule, however many messages a rank sends at once"
     )
+    return "lower bound", f"{duration_text(seconds)}, for any {kind}"
 
 
 def duration_text(seconds: float) -> str:

@@ -12,21 +12,23 @@ from gcverify.collectives.msccl.buffers import Layout
 from gcverify.collectives.msccl.critical_path import critical_path
 from gcverify.collectives.msccl.loading import Faulty, Loaded, load
 from gcverify.collectives.msccl.memory import Memory
-from gcverify.collectives.msccl.ordering import find_run
+from gcverify.collectives.msccl.ordering import Run, find_run
 from gcverify.collectives.msccl.program import MscclProgram, Step
 from gcverify.collectives.msccl.races import find_race
 from gcverify.collectives.results import ScheduleResult
 from gcverify.core.budget import Budget
 
 
-def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) -> ScheduleResult:
-    """`known`, with the cost and any fault filled in."""
+def check_program(
+    program: MscclProgram, known: ScheduleResult, budget: Budget
+) -> tuple[ScheduleResult, Run | None]:
+    """`known`, with the cost and any fault filled in, and a run if the program can finish."""
     try:
         budget.stage = "looking for deadlocks"
         loaded = load(program, budget)
         run = find_run(loaded, budget)
     except Faulty as stop:
-        return replace(known, counterexample=stop.fault)
+        return replace(known, counterexample=stop.fault), None
     root, fault = program.root, None
     for mode in program.modes:
         layout = Layout(program, mode)
@@ -59,7 +61,7 @@ def check_program(program: MscclProgram, known: ScheduleResult, budget: Budget) 
         busiest_rank=Fraction(max(map(sum, sent)), program.chunks),
         counterexample=fault,
         warnings=warnings,
-    )
+    ), run
 
 
 def _is_own_block(program: MscclProgram, rank: int, step: Step) -> bool:

@@ -16,6 +16,7 @@ from gcverify.formats.collectives.timing_lines import (
 
 OSU_TITLE = re.compile(r"#\s*(?:OSU|OMB[ -]Py(?:thon)?)\s+\S+\s+(.{0,80}?)\s*\bTest\b")
 IMB_TITLE = re.compile(r"#\s*Benchmarking\s+(\S+)")
+_OLD_IMB = re.compile(r"MPI Benchmarks? (?:Suite )?V?(?:201[0-8]|[1-4]\.)")
 _IMB_RANKS = re.compile(r"#processes\s*=\s*([0-9]{1,9})")
 _SIZES_PER_RANK = ("scatter", "gather", "allgather", "all-to-all")
 
@@ -85,11 +86,14 @@ def parse_imb(lines: list[Line], collective: str | None, ranks: int | None) -> T
     rows = [row for section in chosen for row in _imb_rows(section, notes)]
     wrong = [at for at, cells in rows if re.search("[1-9]", cells.get("defects", ""))]
     found = _collective(chosen[0].name)
+    per_rank = found in _SIZES_PER_RANK
+    if found == "reduce-scatter":  # Its sizes were those of the whole vector up to version 2018.
+        per_rank = not any(_OLD_IMB.search(line.text) for line in lines)
     return Timings(
         tuple(point(at, cells["bytes"], cells["t[usec]"], "us") for at, cells in rows),
         found,
         chosen[0].ranks if found else None,
-        sizes_per_rank=found in _SIZES_PER_RANK,
+        sizes_per_rank=per_rank,
         source="imb",
         notes=tuple(dict.fromkeys(notes)),
         warnings=tuple(f"the benchmark reports defects, first at {at}" for at in wrong[:1]),

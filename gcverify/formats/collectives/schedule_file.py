@@ -61,8 +61,7 @@ def read_schedule(
     with naming(path):
         content = read_bytes(path)
         stem = PurePath(display_name(path)).stem[:MAX_NAME]
-        # Zero bytes and the three after them belong to UTF-16 and to byte order marks.
-        if content.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(b"<"):
+        if is_xml(content):
             return parse_msccl(content, stem, root, collective, in_place, budget)
         if in_place is not None:
             raise InputError("in place and out of place apply to MSCCL files only")
@@ -90,6 +89,11 @@ def read_schedule(
         )
 
 
+def is_xml(content: bytes) -> bool:
+    # Zero bytes and the five after them belong to UTF-16 and to byte order marks.
+    return content.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(b"<")
+
+
 def write_schedule(
     schedule: Schedule,
     path: FilePath,
@@ -106,8 +110,10 @@ def write_schedule(
         progress: A function that receives a `Progress` now and then.
 
     >>> from gcverify import builtin_schedule
-    >>> write_schedule(builtin_schedule("mst-gather", 5), "mine.json")
-    >>> read_schedule("mine.json")
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     write_schedule(builtin_schedule("mst-gather", 5), f"{folder}/mine.json")
+    ...     read_schedule(f"{folder}/mine.json")
     <Schedule 'mst-gather': gather, p = 5>
     """
     if not isinstance(schedule, Schedule):

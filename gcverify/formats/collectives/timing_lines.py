@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from gcverify.collectives.network import require_amount
+from gcverify.collectives.units import require_amount
 from gcverify.core.errors import InputError, quoted
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}

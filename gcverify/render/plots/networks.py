@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from gcverify.collectives.fitting import NetworkFit
-from gcverify.collectives.ranking import CollectiveRanking, time_line
+from gcverify.collectives.ranking import CollectiveRanking
 from gcverify.formats.files import FilePath
 from gcverify.render.collectives import bytes_text, network_text
 from gcverify.render.plots.figures import (
@@ -46,12 +46,13 @@ def plot_ranking(
     marked = [size for size in (ranking.size, *crossovers) if size] or [1.0]
     sizes = np.geomspace(min(marked) / 300, max(marked) * 300, 400)
     title = f"{ranking.collective} on {counted(ranking.ranks, 'rank')}"
-    figure, axes = _time_axes(f"{title}\n{network_text(ranking.network)}")
+    network = network_text(ranking.network).replace("; ", "\n")
+    figure, axes = _time_axes(f"{title}\n{network}")
     for index, option in enumerate(ranking.options):
-        start, slope = map(float, time_line(option.cost, ranking.network))
+        start, slope = float(option.latency), float(option.seconds_a_byte)
         # Styles differ so that equal curves both stay visible.
         style = LINE_STYLES[index % len(LINE_STYLES)]
-        axes.plot(sizes, start + slope * sizes, style, label=option.name)
+        axes.plot(sizes, start + slope * sizes, style, label=plain_label(option.name))
         if not (start or slope):
             axes.set_yscale("linear")
     for size in crossovers:

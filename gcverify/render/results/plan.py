@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
+from gcverify.formats.collectives.network_file import network_fields
 from gcverify.planning.result import Plan, PlanOption, are_tied
 from gcverify.render.assignments import assignment_listing, winner_in_words
 from gcverify.render.description import Description, Listing, fields
@@ -60,7 +61,7 @@ def _data(plan: Plan, words: str) -> dict[str, object]:
     return {
         **fields(plan, "workers load target"),
         "bytes": plan.size if plan.counts_communication else None,
-        "network": plan.network if plan.counts_communication else None,
+        "network": network_fields(plan.network) if plan.counts_communication else None,
         "worker_names": plan.worker_names,
         "winner_in_words": words,
         "assignment": [[part + 1 for part in parts] for parts in plan.best.assignment],

@@ -4,7 +4,17 @@ from fractions import Fraction
 
 from gcverify.collectives.cost import CollectiveCost, LinkConflicts
 from gcverify.collectives.results import ScheduleResult
-from gcverify.render.collectives import TERMS, add_fault, fault_data
+from gcverify.core.errors import quoted
+from gcverify.formats.collectives.network_file import network_fields
+from gcverify.render.collectives import (
+    TERMS,
+    add_fault,
+    bound_fact,
+    bytes_text,
+    duration_text,
+    fault_data,
+    network_facts,
+)
 from gcverify.render.description import Description, Listing
 from gcverify.render.words import counted
 
@@ -19,8 +29,10 @@ _MODELS = {
 
 def describe(result: ScheduleResult, name: str | None) -> Description:
     headline = f"{name or result.name} {_headline(result)}"
-    data = {("p" if key == "ranks" else key): value for key, value in vars(result).items()}
+    keys = {"ranks": "p", "size": "bytes"}
+    data = {keys.get(key, key): value for key, value in vars(result).items()}
     data["counterexample"] = fault_data(result.counterexample)
+    data["network"] = result.network and network_fields(result.network)
     description = Description(
         "collective-check", result.verdict, headline, data, warnings=result.warnings
     )
@@ -40,8 +52,11 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
     if result.busiest_rank:
         floor = f"{result.busiest_rank}*n*beta at least if its blocks share one link"
         facts.append(("busiest rank", f"sends {result.busiest_rank}*n, which takes {floor}"))
+    is_shared = result.network is not None and result.network.has_shared_links
+    facts += _on_the_network(result)
     if result.link_conflicts is not None:
-        facts.append(("linear array", _conflicts(result.link_conflicts)))
+        label = "shared links" if is_shared else "linear array"
+        facts.append((label, _conflicts(result.link_conflicts, is_shared)))
     if result.correct:
         method = "run on symbols, counting every contribution exactly"
         if result.modes:
@@ -68,13 +83,29 @@ def _headline(result: ScheduleResult) -> str:
     return f"computes {task}" + (endings[result.verdict] if result.claim else "")
 
 
-def _conflicts(conflicts: LinkConflicts) -> str:
+def _on_the_network(result: ScheduleResult) -> list[tuple[str, str]]:
+    facts = network_facts(result.network) if result.network else []
+    latency, slope = float(result.latency or 0), float(result.seconds_a_byte or 0)
+    if latency or slope:
+        time = f"{duration_text(latency)} + {slope:.4g} s a byte"
+        if result.seconds is not None and result.size is not None:
+            time += f", so {duration_text(result.seconds)} for {bytes_text(result.size)} bytes"
+        if result.modes:
+            time += ", with each send in the earliest round that it can take"
+        facts.append(("time", time))
+    if result.lower_bound is not None:
+        facts.append(bound_fact(result.lower_bound, result.model == "rounds"))
+    return facts
+
+
+def _conflicts(conflicts: LinkConflicts, is_shared: bool) -> str:
+    routing = "" if is_shared else " with wormhole routing"
     if conflicts.link is None:
-        return "no link conflicts with wormhole routing"
+        return f"no link conflicts{routing}"
+    start, end = (f"rank {at}" if not is_shared else quoted(at) for at in conflicts.link)
     return (
-        f"{counted(conflicts.count, 'link conflict')} with wormhole routing, up to "
-        f"{conflicts.worst:,} messages on a link; the first is in round {conflicts.round}, from "
-        f"rank {conflicts.link[0]} to rank {conflicts.link[1]}"
+        f"{counted(conflicts.count, 'link conflict')}{routing}, up to {conflicts.worst:,} messages "
+        f"on a link; the first is in round {conflicts.round}, from {start} to {end}"
     )
 
 
