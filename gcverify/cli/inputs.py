@@ -71,4 +71,4 @@ def model(run: Run, text: str) -> Model:
 def timings(run: Run, path: str, **options: Any) -> Timings:
     from gcverify.formats.collectives.timings_file import read_timings
 
-    return read_timings(path, **options)
+    return _read(run, read_timings, path, **options)

@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from gcverify.collectives.units import require_amount
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError
 from gcverify.core.notebook import Displayed
+from gcverify.core.reading import Reading
 
 POINT_TO_POINT = "point-to-point"
 MAX_TIMINGS = 100_000
@@ -42,6 +43,7 @@ class Timings:
         notes: How the source was read.
         possible_ranks: All numbers of ranks that its bus bandwidth allows, if that tells.
         warnings: Failures that the benchmark itself reports.
+        reading: What was read from a file, and what was passed over.
 
     >>> Timings([(1024, 2.1e-5), (65536, 4.6e-5)], "allreduce", 8).ranks
     8
@@ -56,6 +58,7 @@ class Timings:
     notes: tuple[str, ...] = ()
     possible_ranks: range | None = None
     warnings: tuple[str, ...] = ()
+    reading: Reading | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+import json
 import random
 from fractions import Fraction
 
@@ -9,7 +10,8 @@ from gcverify.collectives.network import Network
 from gcverify.collectives.ranking import rank_collective
 from gcverify.core.errors import InputError
 from gcverify.formats.collectives.timings_file import read_timings
-from tests.collectives.programs import SHARED, needs_shared
+from gcverify.formats.text.layout import TableLayout
+from tests.collectives.programs import FAULTS, SHARED, needs_shared
 
 ALPHA, BETA = 5e-6, 1e-10
 SIZES = [8**power for power in range(1, 10)]
@@ -115,7 +117,7 @@ def test_tables(fit, header, row, scale, options):
         ("-1 2\n2 3", "line 1: the size"),
         ("1 2 3\n2 3 4", "line 1: a table has 2 columns"),
         ("1;2\n1.024;3", "line 2: a separator"),
-        ("1;900\n2;1,200", "line 2: a separator"),
+        ("1;900\n2;1,200", "line 2, column 2: .* could mark thousands"),
         (nccl_output(14, 7 / 4).replace("size count type", "type count size"), "no complete row"),
         ("size,MB/s\n1,2\n2,3", "bandwidth"),
         ("# OSU MPI Bandwidth Test v5.7\n1 2\n2 3", "cannot be fitted"),
@@ -126,6 +128,27 @@ def test_tables(fit, header, row, scale, options):
 def test_bad_timings_are_refused(fit, text, complaint):
     with pytest.raises(InputError, match=complaint):
         fit(text)
+
+
+def test_a_pandas_index_is_passed_over(cli):
+    result = cli("collective", "fit", FAULTS / "pandas-index-times.csv", "--json")
+    assert (result["alpha"], result["beta"] * 1e6) == pytest.approx((20e-6, 4e-4))
+    assert "the labels in column 1" in result["read"][0]["skipped"]
+
+
+def test_columns_of_a_wider_table_are_chosen(fit):
+    rows = (f"a100,{(ALPHA + size * BETA) * 1e3},7,{size / 1024}" for size in SIZES)
+    text = "\n".join(["gpu,ping_ms,repeats,chunk_kib", *rows])
+    with pytest.raises(InputError, match="choose them with --columns"):
+        fit(text)
+    assert_recovered(fit(text, layout=TableLayout(columns=["chunk_kib", "ping_ms"])))
+    with pytest.raises(InputError, match="not understood"):
+        fit(text.replace("kib", "bits"), layout=TableLayout(columns=[3, 1]))
+
+
+def test_records_in_json(fit):
+    records = [{"seconds": ALPHA + size * BETA, "bytes": size} for size in SIZES]
+    assert_recovered(fit(json.dumps(records)))
 
 
 def test_large_messages_do_not_drown_small_ones():

@@ -25,6 +25,7 @@ _TIME_UNITS = {
     for letter, prefix in (("", ""), ("m", "milli"), ("u", "micro"), ("n", "nano"))
     for name in (f"{letter}s", f"{letter}sec", f"{prefix}sec", f"{prefix}second")
 }
+_UNREAD_UNITS = {"bit", "bits", "kbit", "mbit", "gbit", "k", "m", "g", "elements", "count"}
 _VOCABULARY = {*_SIZE_WORDS, *_TIME_WORDS, *_BYTES_IN, *_TIME_UNITS} - {"in", "b", "n", "s", "t"}
 
 
@@ -47,6 +48,16 @@ def parse_header(text: str) -> Header | None:
             if len(sizes) == 1 and (unit := sizes.pop()) and len(times) <= 1 and "" not in times:
                 readings.append(Header(column, unit, min(times, default=None)))
     return readings[0] if readings else None
+
+
+def units_of_chosen(size_name: str, time_name: str) -> Header | None:
+    """For columns that the user chose, whose names may hold any other words as well."""
+    size, time = _words(size_name), _words(time_name)
+    sizes = {_BYTES_IN[word] for word in size if word in _BYTES_IN} or {1}
+    times = {_TIME_UNITS[word] for word in time if word in _TIME_UNITS}
+    if len(sizes) > 1 or len(times) > 1 or not _UNREAD_UNITS.isdisjoint(size):
+        return None
+    return Header(0, sizes.pop(), min(times, default=None))
 
 
 def mentions_a_quantity(text: str) -> bool:
