@@ -14,12 +14,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
+from weakref import WeakSet
 
 from gcverify.core.errors import InputError, Interrupted, Undecided
 from gcverify.core.threads import core_count, run_in_slices
 
 DEFAULT_TIME_LIMIT = 600.0
 _SECONDS_BETWEEN_REPORTS = 0.2
+_COMPILING = "compiling, which happens once after installation"
 _Result = TypeVar("_Result")
 
 
@@ -86,6 +88,8 @@ class Budget:
         self.is_interrupted = False
         self.stopped = threading.Event()
         """Set when `in_parallel` gives up, so that its tasks return soon."""
+        self._is_guarded = False
+        _this_thread.budgets.add(self)
 
     @classmethod
     def unlimited(cls, progress: ProgressCallback | None = None) -> "Budget":
@@ -145,10 +149,16 @@ class Budget:
         """Report progress when that is due, and raise `Undecided` once time is up."""
         now = time.monotonic()
         if now >= self._deadline or (self._whole and not self._whole.remaining):
-            raise Undecided(f"time ran out after {self.elapsed:.1f} s while {self.stage}")
-        if self._progress is not None and now >= self._next_report:
-            self._next_report = now + _SECONDS_BETWEEN_REPORTS
-            self._progress(Progress(self.stage, fraction, self.best, self.bound))
+            stage = _COMPILING if compiling.is_set() else self.stage
+            raise Undecided(f"time ran out after {self.elapsed:.1f} s while {stage}")
+        if now >= self._next_report:
+            self._report(fraction)
+
+    def _report(self, fraction: float | None) -> None:
+        self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        if self._progress is not None:
+            stage, fraction = (_COMPILING, None) if compiling.is_set() else (self.stage, fraction)
+            self._progress(Progress(stage, fraction, self.best, self.bound))
 
     def polling(self, items: Sequence[_Result]) -> Iterator[_Result]:
         """The items, with a `poll` before each."""
@@ -192,12 +202,15 @@ class Budget:
     @contextmanager
     def until_stopped(self) -> Iterator[None]:
         """Leave the block quietly at a limit or on Ctrl-C, and set `reason`. Then call `finish`."""
+        was_guarded, self._is_guarded = self._is_guarded, True
         try:
             yield
         except Undecided as limit:
             self.reason = str(limit)
         except KeyboardInterrupt:
             self.reason, self.is_interrupted = f"interrupted while {self.stage}", True
+        finally:
+            self._is_guarded = was_guarded
 
     def finish(self, result: _Result) -> _Result:
         """Return `result`, or after Ctrl-C raise `Interrupted`, which carries it."""
@@ -207,6 +220,33 @@ class Budget:
 
 
 _shared: ContextVar[Budget | None] = ContextVar("shared budget", default=None)
+
+
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        self.budgets: WeakSet[Budget] = WeakSet()
+
+
+_this_thread = _ThisThread()
+compiling = threading.Event()
+"""Set while a kernel compiles, in any thread."""
+
+
+def poll_from_compiler(since: float) -> None:
+    """Poll for a thread that has been compiling since that time, and so cannot poll for itself.
+
+    It stops only work that is ready for that, under `until_stopped`, and only when the whole time
+    is up: a compilation given up for a portion would begin again in the next.
+    """
+    budgets, now = list(_this_thread.budgets), time.monotonic()
+    for budget in [budget for budget in budgets if budget._is_guarded]:
+        while budget._whole is not None:
+            budget = budget._whole
+        if since < budget._deadline <= now:
+            budget.poll()
+    newest = max(budgets, key=lambda budget: budget._started, default=None)
+    if newest is not None and now >= newest._next_report:
+        newest._report(None)
 
 
 def stop_on_sigterm() -> None:

@@ -1,11 +1,15 @@
-"""Compiles kernels with numba."""
+"""Compiles kernels with numba, and keeps progress and time limits going meanwhile."""
 
+import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
+
+from gcverify.core import budget, threads
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -55,3 +59,32 @@ def inlined_subroutine(function: Callable[_Arguments, _Result]) -> Callable[_Arg
     """A subroutine of an innermost loop, which LLVM must copy into its callers."""
     compiled = numba.njit(forceinline=True, **_SUBROUTINE)(function)
     return cast(Callable[_Arguments, _Result], compiled)
+
+
+class _Compilations(event.Listener):  # type: ignore[misc]
+    """Follows the compilation of this package's kernels. Numba does one at a time, with nesting."""
+
+    def __init__(self) -> None:
+        self._depth, self._since = 0, 0.0
+
+    def on_start(self, news: Any) -> None:
+        if news.kind == "numba:run_pass":
+            if self._depth:
+                threads.give_up_at_exit()
+                budget.poll_from_compiler(self._since)
+        elif self._depth or news.data["dispatcher"].py_func.__module__.startswith("gcverify."):
+            if not self._depth:
+                self._since = time.monotonic()
+                budget.compiling.set()
+            self._depth += 1
+
+    def on_end(self, news: Any) -> None:
+        if news.kind == "numba:compile" and self._depth:
+            self._depth -= 1
+            if not self._depth:
+                budget.compiling.clear()
+
+
+_compilations = _Compilations()
+event.register("numba:compile", _compilations)
+event.register("numba:run_pass", _compilations)
