@@ -12,11 +12,12 @@ from flint import acb, acb_poly, ctx, fmpq, fmpq_poly, fmpz
 from gcverify.algebra.field import Element, Field, cyclotomic_field, height_bits
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted, require_integer
+from gcverify.core.notebook import Displayed
 
 Operand: TypeAlias = "Cyclotomic | int | Fraction"
 
 
-class Cyclotomic:
+class Cyclotomic(Displayed):
     """An exact element of a cyclotomic field: a rational polynomial in a root of unity.
 
     Numbers from different fields mix freely with each other, and with `int` and `Fraction`.

@@ -9,11 +9,12 @@ from gcverify.certificates.steps import StepFailed, Verifier
 from gcverify.codes.code import GradientCode, has_same_matrix, matrix_in_any_field, precision_of
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
+from gcverify.core.notebook import Displayed
 from gcverify.formats.files import FilePath, naming, read_bytes
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verification:
+class Verification(Displayed):
     """The verdict on a certificate.
 
     Attributes:

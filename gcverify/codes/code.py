@@ -20,6 +20,7 @@ from gcverify.codes.prime_fields import over_prime_field
 from gcverify.codes.table import Table, require_shape
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, require_integer
+from gcverify.core.notebook import Displayed
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _TYPES_WITHOUT_SYMBOLS = frozenset({int, str, float, complex, Fraction, Cyclotomic})
 
 
-class GradientCode:
+class GradientCode(Displayed):
     """A gradient code: a matrix with a row for each worker and a column for each part of the data.
 
     A worker replies with the sum of its parts' gradients, weighted by its row. A set of workers

@@ -20,6 +20,7 @@ from gcverify.codes.solving import find_coefficients, find_witness
 from gcverify.codes.table import Table
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
+from gcverify.core.notebook import Displayed
 
 if TYPE_CHECKING:
     from gcverify.codes.parametric.family import Family
@@ -29,7 +30,7 @@ _MAX_WORK_TO_APPROXIMATE = 2_000_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decoding:
+class Decoding(Displayed):
     """Whether one set of replies gives the full gradient, with the proof.
 
     Attributes:

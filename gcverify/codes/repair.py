@@ -28,6 +28,7 @@ from gcverify.codes.numerical.analysis import block_image
 from gcverify.codes.numerical.image import Array, Image, image_of
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
+from gcverify.core.notebook import Displayed
 
 Method = Literal["unchanged", "recognised", "solved"]
 _Rows = list[list[Cyclotomic]]
@@ -39,7 +40,7 @@ _ROUNDINGS_IN_A_COMPUTATION = 1e-13
 
 
 @dataclass(frozen=True, kw_only=True)
-class Repair:
+class Repair(Displayed):
     """An exact code near a rounded one, or the reason that there is none.
 
     Attributes:

@@ -10,6 +10,7 @@ from typing import Literal
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted, Undecided
+from gcverify.core.notebook import Displayed
 from gcverify.delay.code_endings import parts_held
 from gcverify.delay.evaluation import Question, evaluate, valid_settings
 from gcverify.delay.methods import MethodChoice
@@ -25,7 +26,7 @@ _REMEDY = "; add --per-part to compare them at the same time for each part"
 
 
 @dataclass(frozen=True, kw_only=True)
-class DelayComparison:
+class DelayComparison(Displayed):
     """The delays of several schemes under one model.
 
     Attributes:

@@ -12,6 +12,7 @@ from scipy import optimize, stats
 
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted
+from gcverify.core.notebook import Displayed
 from gcverify.delay.diagnostics import (
     FEWEST_TIMES,
     NOTABLE_RATIO,
@@ -55,7 +56,7 @@ class FittedDistribution:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit:
+class Fit(Displayed):
     """A model of the workers' times, and what it leaves out of the trace. Workers count from 0.
 
     Attributes:

@@ -9,13 +9,14 @@ from gcverify.codes.code import valid_claim
 from gcverify.codes.graphs import graph_rows, holding_graph
 from gcverify.codes.table import MAX_SIDE
 from gcverify.core.errors import InputError, require_integer
+from gcverify.core.notebook import Displayed
 
 MAX_TASKS = 1_000_000
 MAX_PLACES = 2_000_000
 
 
 @dataclass(frozen=True, init=False)
-class TaskOrder:
+class TaskOrder(Displayed):
     """A list of tasks for each worker, in the order that it computes them. Tasks count from 0.
 
     A round ends when `target` distinct tasks are done. `tasks` defaults to just enough for those

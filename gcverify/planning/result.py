@@ -7,6 +7,7 @@ from typing import Literal
 
 from gcverify.codes.code import GradientCode
 from gcverify.collectives.network import Network
+from gcverify.core.notebook import Displayed
 from gcverify.delay.result import UNTRUSTED, Delay, Method
 from gcverify.orders.order import TaskOrder
 
@@ -84,7 +85,7 @@ class PlanOption:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(Displayed):
     """The ways to run an iteration, fastest on average first.
 
     Attributes:
