@@ -18,7 +18,6 @@ from gcverify.formats.text.tables import (
     Subject,
     Table,
     counts_up,
-    in_lines,
     whole_numbers,
 )
 
@@ -108,10 +107,6 @@ def order_table(document: Document, subject: Subject, layout: TableLayout, budge
         document = Document(text=re.sub(r"(?m)\0\s*?$", "-", text).replace("\0", ""))
     table = document.table(subject, layout, budget)
     table.skipped += ["the labels before the colons"] * has_colons
-    has_label = table.header and any(subject.is_label_name(table.name(c)) for c in (0, -1))
-    if has_label and len(table.rows) > 1 and set(table.rows[0]) == {"-"}:
-        table.skipped += in_lines("the dashes", [table.lines.pop(0)])
-        del table.rows[0]
     labels, columns = data_columns(table, subject, layout)
     if table.empty_lines and layout.empty_rows is None and not (labels or has_colons):
         raise InputError(
@@ -152,9 +147,10 @@ def _refuse_a_listing(table: Table, labels: list[int], columns: list[int]) -> No
 
 def _refuse_repeated_labels(table: Table, labels: list[int], columns: list[int]) -> None:
     names = list(zip(*map(table.column, labels), strict=True))
+    is_suspect = len(columns) <= 2 or whole_numbers(chain(*names)) is not None
     seen: set[Line] = set()
     for line, name in zip(table.lines, names, strict=False):
-        if name in seen and (len(columns) <= 2 or whole_numbers(chain(*names)) is not None):
+        if name in seen and any(name) and is_suspect:
             raise InputError(
                 f"line {line}: the label {quoted(' '.join(name))} repeats, as in a listing of a "
                 "sparse matrix, which gcverify does not read; save a row for each worker, or if "

@@ -18,7 +18,7 @@ _NOT_A_ROW = re.compile(
     r"|$|```|sep=.\s*$|(?=[-=+:| ]*+$).*[-=]{3})"
 )
 _SPACED_DECIMAL_COMMAS = re.compile(
-    r"\s*+(?:[+-]?(?:[0-9]*+,)?[0-9]++(?:[eE][+-]?[0-9]+)?(\s++|$)){2,}"
+    r"\s*+(?:[^\W\d][\w.-]*+ ++)?(?:[+-]?(?:[0-9]*+,)?[0-9]++(?:[eE][+-]?[0-9]+)?(\s++|$)){2,}"
 )
 _SPACED_OPERATOR = re.compile(r"[-+*/^]\s|\s[*/^]|\(")
 _ROOM_FOR_TITLES = 100
@@ -43,7 +43,11 @@ def decode_text(content: bytes) -> str:
     """In the encoding of a byte-order mark, or else UTF-8, or else Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if not content:
+        raise InputError("the file is empty")
+    # Latin-1 has a character for every byte, so the library never goes on to guess.
+    encodings = ["utf-8", "windows-1252", "latin-1"]
+    text = UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
         raise InputError(
             "this is not a text file, or it is UTF-16 without a byte-order mark; save it as UTF-8"

@@ -16,6 +16,7 @@ from gcverify.formats.text.tables import (
     Subject,
     Table,
     are_short_for_workers,
+    counts_up,
     family,
     in_lines,
     whole_numbers,
@@ -34,9 +35,6 @@ _SUMMARY = re.compile(rf"({'|'.join(_SUMMARIES)})(?:[ _]?(?:time|[(\[].*[)\]]|[m
 _COULD_NAME_A_WORKER = ("max", "min")
 _FRACTIONAL_LABELS = ("timestamp", "date", "datetime", "epoch")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
-_WORD_OF_A_TITLE = re.compile(
-    r"(matrix|code|coding|coefficient|order|list|table|schedule|assignment)s?|of|for|and|in|the|by"
-)
 
 
 def data_columns(
@@ -51,9 +49,7 @@ def data_columns(
     drop_totals(table, subject, chosen, labels[0] if labels else 0)
     if given is not False:
         others = sorted({*range(table.width)} - {*labels, *(chosen or ())})
-        labels += [
-            column for column in others if _is_named_as_labels(table, column, subject, layout)
-        ]
+        labels += [column for column in others if _is_named_as_labels(table, column, subject)]
         if not labels and others[:1] == [0] and _starts_with_labels(table, subject, layout):
             labels = [0]
     rest = sorted({*range(table.width)} - {*labels, *(chosen or ())})
@@ -138,7 +134,7 @@ def _real(cell: str) -> float | None:
     return value if abs(value) < 1e150 else None
 
 
-def _is_named_as_labels(table: Table, column: int, subject: Subject, layout: TableLayout) -> bool:
+def _is_named_as_labels(table: Table, column: int, subject: Subject) -> bool:
     name = table.name(column)
     if not (table.header and (name or column == 0) and subject.is_label_name(name)):
         return False
@@ -146,14 +142,6 @@ def _is_named_as_labels(table: Table, column: int, subject: Subject, layout: Tab
     numbers = list(filter(subject.is_number, cells))
     if not numbers or are_short_for_workers(cells):
         return bool(name) or all(cells)
-    is_sentence = table.is_spaced and any(
-        _WORD_OF_A_TITLE.fullmatch(n.lower()) for n in table.header
-    )
-    if is_sentence and not layout.header:
-        raise InputError(
-            f"{quoted(' '.join(table.header))} may be a title or a header; "
-            "give --header or --no-header"
-        )
     return name in _FRACTIONAL_LABELS or whole_numbers(numbers) is not None
 
 
@@ -168,6 +156,9 @@ def _starts_with_labels(table: Table, subject: Subject, layout: TableLayout) -> 
         return True
     if layout.columns is not None or ("0" in name and name == family(table.name(1))):
         return False
+    others = {family(table.name(column)) for column in range(1, table.width)}
+    if counts_up(cells) and len(others) == 1 and "0" in min(others):
+        return True  # The other columns are numbered, and this one is not.
     verdict = whole_numbers(cells) is not None and subject.are_labels(
         cells, lambda: chain.from_iterable(row[1:] for row in table.rows)
     )

@@ -100,8 +100,8 @@ def _as_json(text: str) -> Document | None:
         text = re.sub(r"(?m)^[ \t]*(```|//|#).*", "", text)
     if not re.match(r"\s*[\[{]", text):
         return None
-    if re.match(r'\s*\{\s*".*\}\s*\n\s*\{', text):
-        text = "[" + re.sub(r"\}(?=[ \t\r]*\n\s*\{)", "},", text) + "]"
+    if re.match(r'\s*\{\s*".*\}[ \t]*[\r\n]\s*\{', text):
+        text = "[" + re.sub(r"\}(?=[ \t]*[\r\n]\s*\{)", "},", text) + "]"
     try:
         return Document(parse_json(text))
     except InputError:

@@ -4,7 +4,6 @@ import re
 
 from gcverify.algebra.expressions import MAX_NESTING
 from gcverify.algebra.grammar import looks_like_entry
-from gcverify.algebra.number import Cyclotomic
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.literals import transposed_rows
@@ -159,21 +158,3 @@ class _Cell:
 
     def _power_of_e(self, depth: int) -> str:
         return f"(exp({self._argument(depth)}))" if self._accept("^") else "e"
-
-
-def latex_matrix(cells: list[list[str]]) -> str:
-    lines = " \\\\\n".join("  " + " & ".join(row) for row in cells)
-    width = len(cells[0])
-    # amsmath allows ten columns unless told otherwise.
-    widening = f"\\setcounter{{MaxMatrixCols}}{{{width}}}\n\n" if width > 10 else ""
-    return f"{widening}\\begin{{pmatrix}}\n{lines}\n\\end{{pmatrix}}\n"
-
-
-def latex_number(number: Cyclotomic) -> str:
-    text = re.sub(r"([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", str(number))
-    text = re.sub(r"\^([0-9]+)", r"^{\1}", text).replace("*", " ")
-    return re.sub(r"w([0-9]+)", r"\\omega_{\1}", text)
-
-
-def latex_float(text: str) -> str:
-    return re.sub(r"e\+?(-?)0*([0-9]+)", r"e\1\2", text).replace("j", "i")

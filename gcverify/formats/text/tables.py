@@ -6,7 +6,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 from gcverify.core.budget import Budget
@@ -18,7 +18,12 @@ from gcverify.formats.text.layout import Column, TableLayout
 Line = Sequence[str]
 MAX_CELLS = 50_000_000
 NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NAME = re.compile(r"[\w.-]+")
 _UNIT = re.compile(r"[(\[]\D{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
+_TITLE_WORD = re.compile(
+    r"(?i)(matrix|code|coding|coefficient|order|list|table|schedule|assignment|result|example)s?"
+    r"|of|for|and|in|the|by|my|.*[=:,]|[0-9]+"
+)
 _WITH_DECIMAL_COMMAS = re.compile(
     r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?"
     r"(\s*[+-]\s*([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?[ij])?[ij]?\)?"
@@ -99,16 +104,18 @@ def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget)
     first = _first_row(cells, subject)
     table = Table(None, cells.rows[first:], cells.lines[first:], is_spaced=cells.separator == " ")
     titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
-    if cells.separator == "|" and titles and not "".join(table.rows[0]).strip("-:"):
-        del table.rows[0], table.lines[0]  # Markdown's rule under the header.
-    if not table.rows:
-        raise InputError("the table has no row of numbers")
-    top = _take_named_header(table, titles, cells, subject, layout)
+    if table.is_spaced and not subject.is_ragged and counts_up(table.rows[0], [0]):
+        index = [row[0] for row in table.rows[1:] if len(row) == table.width + 1]
+        if index and (counts_up(index) or not any(map(subject.is_number, index))):
+            table.rows[0].insert(0, "")  # As pandas prints a frame whose columns have no names.
+    _take_named_header(table, titles, cells, subject, layout)
     _make_rectangular(table, subject)
     if "," in text and (cells.separator != "," or '"' in text):
         _replace_decimal_commas(table, budget)
     _drop_empty_margins(table, is_framed=cells.separator == "|")
     _take_numeric_header(table, subject, layout)
+    _skip_dashes(table, subject, is_markdown=cells.separator == "|")
+    top = max(titles, default=0) if table.header or not titles else table.lines[0]
     empty = [n for n in cells.empty_lines if table.lines[0] < n < table.lines[-1]]
     table.empty_lines = sorted({*empty, *(n for n in cells.empty_rows if n > top)})
     table.skipped += in_lines("the comment", list(cells.comments))
@@ -192,7 +199,8 @@ def _first_row(cells: Cells, subject: Subject) -> int:
     has_labels = is_word(last[0]) or are_short_for_workers([row[0] for row in rows[-2:]])
 
     def is_sentence(row: Line) -> bool:
-        return is_spaced and is_word(row[0]) and any(map(is_word, row[1:]))
+        has_words = _TITLE_WORD.fullmatch(row[0].rstrip(":")) or any(map(is_word, row[1:]))
+        return is_spaced and is_word(row[0]) and bool(has_words)
 
     def is_title(row: Line) -> bool:
         if not has_data(row):
@@ -211,11 +219,17 @@ def _first_row(cells: Cells, subject: Subject) -> int:
     while has_labels and first and not is_sentence(row := rows[first - 1]):
         is_bare, is_apart = not any(row[1:]), cells.lines[first - 1] + 1 in empty
         is_among_rows = header < first - 1 or family(row[0]) == family(last[0])
-        if not (is_bare or has_data(row)):
+        if not (is_bare or has_data(row)) or subject.is_label_name(rows[first][0].lower()):
             break
         if is_among_rows or not (is_bare or (is_apart and not subject.is_ragged)):
             first -= 1
-        elif subject.is_ragged and not is_apart and re.fullmatch(r"[\w.-]+", row[0]):
+        elif (
+            subject.is_ragged
+            and not is_apart
+            and "0" not in family(last[0])
+            and _NAME.fullmatch(row[0])
+            and not _TITLE_WORD.fullmatch(row[0])
+        ):
             raise InputError(
                 f"line {cells.lines[first - 1]}: {quoted(row[0])} may be a title or an idle "
                 "worker; put # before a title, or - as an idle worker's task"
@@ -227,10 +241,10 @@ def _first_row(cells: Cells, subject: Subject) -> int:
 
 def _take_named_header(
     table: Table, titles: dict[int, list[str]], cells: Cells, subject: Subject, layout: TableLayout
-) -> int:
-    """The last title is the header if it fits. Returns the line of that title, or 0."""
-    top, units = max(titles, default=0), []
-    if len(titles) > 1 and all(map(_UNIT.fullmatch, titles[top])):
+) -> None:
+    """The last title is the header if it fits."""
+    titles, units = dict(titles), []
+    if len(titles) > 1 and all(map(_UNIT.fullmatch, titles[max(titles)])):
         units = in_lines("the units", [titles.popitem()[0]])
     line = max(titles, default=table.lines[0] - 1)
     names = titles.get(line, [])
@@ -240,12 +254,7 @@ def _take_named_header(
         ]
         names *= bool(names and names[0] and subject.is_label_name(names[0].lower()))
         names *= table.is_spaced <= (whole_numbers(table.column(0)) is not None)
-    if not names and len(table.rows) > 1 and len(table.rows[0]) + 1 == len(table.rows[1]):
-        index = [row[0] for row in table.rows[1:]]
-        is_index = counts_up(index) or not any(map(subject.is_number, index))
-        if table.is_spaced and not subject.is_ragged and counts_up(table.rows[0], [0]) and is_index:
-            names, line = table.rows.pop(0), table.lines.pop(0)  # As pandas prints a frame.
-    if layout.header is not False and (header := _fitted(names, table, subject)):
+    if layout.header is not False and (header := _fitted(names, table, subject, layout)):
         table.header = header
         titles.pop(line, None)
         cells.comments.pop(line, None)
@@ -255,25 +264,49 @@ def _take_named_header(
         table.rows = [row for row in table.rows if row != table.header]
     headers = in_lines("the header", [line, *repeats] if table.header else [])
     table.skipped += [*in_lines("the title", list(titles)), *headers, *units]
-    return top
 
 
-def _fitted(names: list[str], table: Table, subject: Subject) -> list[str] | None:
+def _skip_dashes(table: Table, subject: Subject, *, is_markdown: bool) -> None:
+    """Dashes under the header are Markdown's rule, or else, where a label is due, blank units."""
+    if table.header and table.rows[1:] and not "".join(table.rows[0]).strip("-:"):
+        names = filter(None, map(str.lower, table.header))
+        if is_markdown or any(map(subject.is_label_name, names)):
+            table.skipped += in_lines("the dashes", [table.lines.pop(0)])
+            del table.rows[0]
+
+
+def _fitted(
+    names: list[str], table: Table, subject: Subject, layout: TableLayout
+) -> list[str] | None:
     """The names as a header of the table's width, or None if they are a title."""
     width = max(map(len, table.rows)) if subject.is_ragged else table.width
-    if not names or (table.is_spaced and re.search("=|:$", " ".join(names))):
+    if not names:
         return None
-    if len(names) == width - 1 and not (names[0] and subject.is_label_name(names[0].lower())):
+    has_label = bool(names[0] and subject.is_label_name(names[0].lower()))
+    is_in_doubt = table.is_spaced and not layout.header
+    if is_in_doubt and any(map(_TITLE_WORD.fullmatch, names)):
+        if has_label and len(names) == width:
+            raise _title_or_header(names)
+        return None
+    if len(names) == width - 1 and not has_label and (names[1:] or not subject.is_ragged):
         # R and pandas leave out the corner above the labels.
         index, are_alike = table.column(0), len(set(map(family, names))) == 1
-        are_words = all(index) and not any(subject.is_number(c.replace(",", ".")) for c in index)
-        is_index = counts_up(index) and (are_alike or not table.is_spaced or index[0] == "0")
-        if (are_words or is_index) and len(names) > 1 - are_words and table.rows[0][-1]:
+        if counts_up(index) and names[1:] and (subject.is_ragged or table.rows[0][-1]):
+            if is_in_doubt and not are_alike and index[0] == "1":
+                raise _title_or_header(names)
+            names = ["", *names]
+        elif all(index) and not any(subject.is_number(c.replace(",", ".")) for c in index):
             names = ["", *names]
     if subject.is_ragged and len(names) > 1 and subject.is_label_name(names[0].lower()):
         return names + [""] * (width - len(names))
     is_padded_title = width > 1 + (not names[0]) and sum(map(bool, names)) < 2
     return names if len(names) == width and not is_padded_title else None
+
+
+def _title_or_header(names: Line) -> InputError:
+    return InputError(
+        f"{quoted(' '.join(names))} may be a title or a header; give --header or --no-header"
+    )
 
 
 def _make_rectangular(table: Table, subject: Subject, noun: str = "line") -> None:
@@ -360,13 +393,15 @@ def _is_numeric_header(table: Table, subject: Subject) -> bool | None:
     index = [row[0] for row in below]
     places = whole_numbers(index)
     if not corner and places:
-        return counts_up(rest) or all(b == a + 1 for a, b in pairwise(places))
+        return counts_up(rest) or counts_up(index)
     if not corner:
         return all(index) and not any(subject.is_number(c) or subject.is_gap(c) for c in index)
     if subject.is_gap(corner):
         return False
     if subject.is_label_name(corner.lower()) or (places and counts_up(rest) and len(rest) > 1):
         return True
-    if family(corner) == family(index[0]):
-        return False
-    return subject.are_labels(rest, lambda: chain.from_iterable(row[1:] for row in below))
+    if "0" in family(index[-1]):  # The other labels are numbered, as W1 and W2 are.
+        return None if "0" not in family(corner) and counts_up(rest) else False
+    if subject.are_labels(rest, lambda: chain.from_iterable(row[1:] for row in below)):
+        return True
+    return None if len(rest) > 2 and counts_up(rest) and not subject.is_ragged else False
