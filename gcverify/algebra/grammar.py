@@ -96,7 +96,7 @@ class EntryParser:
     """The `Algebra` of the entries of one file, which share one ration of work."""
 
     def __init__(self, budget: Budget | None = None) -> None:
-        self._budget = budget or Budget.unlimited()
+        self.budget = budget or Budget.unlimited()
         self.decimals: set[str] = set()
         """The numbers so far that were written with a point or an exponent."""
         self._bits_left = _FREE_BITS
@@ -111,7 +111,7 @@ class EntryParser:
 
     def charge(self, number: Cyclotomic) -> Cyclotomic:
         """Count a computed number against the limits of size."""
-        self._budget.poll()
+        self.budget.poll()
         element = unwrap(number)
         size = size_bits(element)
         if height_bits(element) > _MAX_BITS or size > _MAX_SIZE_BITS:
@@ -206,9 +206,9 @@ class EntryParser:
         if field.degree * height_bits(element) > _MAX_BITS:
             raise InputError(f"the quotient is too large: the limit is {MAX_DIGITS:,} digits")
         try:
-            inverse = field.inverse(element, self._budget)
+            inverse = field.inverse(element, self.budget)
         except Undecided:
-            self._budget.poll()
+            self.budget.poll()
             raise InputError("the quotient is too large to write out") from None
         return Constant(self.charge(wrap(inverse, field.order)), -value.pi_power)
 

@@ -17,14 +17,30 @@ from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 
 Entry = int | float | complex | str | Fraction | Decimal | Cyclotomic
+_MANY_VALUES = 3_000
 _PLAIN_TYPES = frozenset({int, str})
 
 
 def parse_cells(rows: object, budget: Budget | None = None) -> tuple[Table, Precision | None]:
     """The exact values, and the precision that their decimals show, if they look rounded."""
+    matrix = rectangular(rows)
+    if _has_many_values(matrix):
+        from gcverify.codes.decimals import tabulate_decimals  # NumPy loads slowly.
+
+        if quick := tabulate_decimals(matrix, budget or Budget.unlimited()):
+            return quick
     parser = EntryParser(budget)
-    table = _tabulate(rectangular(rows), parser)
+    table = _tabulate(matrix, parser)
     return table, saved_precision(parser.decimals)
+
+
+def _has_many_values(matrix: Sequence[Sequence[object]]) -> bool:
+    """Whether some rows from all over the matrix have more than are worth parsing one by one."""
+    rows = matrix[:: 1 + len(matrix) * len(matrix[0]) // (20 * _MANY_VALUES)]
+    return (
+        len({cell for row in rows for cell in row if type(cell) in (str, float, int)})
+        > _MANY_VALUES
+    )
 
 
 def as_sequence(value: object, complaint: str) -> Sequence[object]:
@@ -87,6 +103,7 @@ def _tabulate(matrix: Sequence[Sequence[object]], parser: EntryParser) -> Table:
     keyed_rows: list[Sequence[Hashable]] = []
     order = 1
     for row_number, row in enumerate(matrix, 1):
+        parser.budget.poll(row_number / len(matrix))
         keys: Sequence[Hashable] = row
         if not _PLAIN_TYPES.issuperset(map(type, row)):
             keys = list(map(_key, row))

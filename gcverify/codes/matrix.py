@@ -2,8 +2,9 @@
 
 import math
 from functools import cached_property
+from itertools import islice
 
-from gcverify.codes.precision import Precision, noise_level
+from gcverify.codes.precision import Precision, noise_ceiling, noise_level
 from gcverify.codes.table import Table
 
 
@@ -38,6 +39,8 @@ def _without_noise(table: Table, precision: Precision | None) -> tuple[Table, fl
     if precision is None:
         return table, 0.0
     sizes = [math.hypot(value.real, value.imag) for value in table.floats]
+    if min(islice(sizes, 1, None), default=0) > noise_ceiling(precision) * max(sizes):
+        return table, 0.0
     largest = [max(map(sizes.__getitem__, row)) or 1.0 for row in table.grid]
     rows = list(zip(table.grid, largest, strict=True))
     level = noise_level({sizes[i] / top for row, top in rows for i in set(row) if i}, precision)

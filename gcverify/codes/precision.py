@@ -72,11 +72,15 @@ def saved_precision(literals: Collection[str]) -> Precision | None:
     return Precision(0.0, max(relative, 5 * 10.0 ** -max(digits)))
 
 
+def noise_ceiling(precision: Precision) -> float:
+    """The size, relative to its row, above which an entry is never noise."""
+    is_single = precision.relative == _NARROW_FLOATS[1][1]
+    return precision.tolerance or (10 * precision.relative if is_single else _LARGEST_NOISE)
+
+
 def noise_level(relative_sizes: Collection[float], precision: Precision) -> float:
     """The size, relative to its row, up to which an entry is a zero. A wide gap must follow it."""
-    is_single = precision.relative == _NARROW_FLOATS[1][1]
-    ceiling = 10 * precision.relative if is_single else _LARGEST_NOISE
-    ceiling = precision.tolerance or ceiling
+    ceiling = noise_ceiling(precision)
     if min(relative_sizes, default=1) > ceiling:
         return 0.0
     gaps = pairwise(sorted(relative_sizes))

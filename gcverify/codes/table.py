@@ -1,9 +1,10 @@
 """A matrix of exact numbers, stored as its distinct values and a grid of indices into them."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from itertools import compress
+from typing import Any
 
 from gcverify.algebra.field import ZERO, Element, Field, SparseRow
 from gcverify.algebra.number import Cyclotomic, wrap
@@ -11,6 +12,20 @@ from gcverify.core.errors import InputError
 
 MAX_SIDE = 8_192
 MAX_ENTRIES = 25_000_000
+
+
+class LazyValues(Sequence[Element]):
+    """Values that are known in floating point, and are made exactly when they are asked for."""
+
+    def __init__(self, exact: Callable[[int], Element], floats: list[complex]) -> None:
+        self._exact, self.floats = cache(exact), floats
+
+    def __len__(self) -> int:
+        return len(self.floats)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        return list(map(self._exact, chosen)) if isinstance(chosen, range) else self._exact(chosen)
 
 
 class Table:
@@ -24,12 +39,14 @@ class Table:
         self, field: Field, values: Sequence[Element], grid: Sequence[tuple[int, ...]]
     ) -> None:
         self.field = field
-        self.values = tuple(values)
+        self.values = values if isinstance(values, LazyValues) else tuple(values)
         self.grid = tuple(grid)
 
     @cached_property
     def floats(self) -> list[complex]:
         """The values in floating point; infinite where they are too large for it."""
+        if isinstance(self.values, LazyValues):
+            return self.values.floats
         return [_nearest_float(value, self.field.order) for value in self.values]
 
     def transposed(self) -> "Table":

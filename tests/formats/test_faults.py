@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 import gcverify as gc
+from gcverify.codes import cells
+from gcverify.codes.code import precision_of, table_of
+from gcverify.codes.table import LazyValues
 from gcverify.core.budget import Budget
 from gcverify.formats.text.tables import Table
 from gcverify.formats.traces import times as trace_times
@@ -176,6 +179,23 @@ def test_other_keys_are_reported(saved):
 def test_reading_keeps_the_time_limit(saved, reader):
     with pytest.raises(gc.Undecided, match="reading the file"):
         reader(saved(("7," * 999 + "7\n") * 200), time_limit=0)
+
+
+@pytest.mark.parametrize("form", ["{:.4f}".format, "{:.18e}".format, "{:g}".format, float, round])
+def test_the_quick_reading_of_decimals_agrees_with_the_plain_one(monkeypatch, form):
+    numbers = np.random.default_rng(0).normal(size=(12, 9)) * (100 if form is round else 1)
+    rows = [list(map(form, row)) for row in numbers.tolist()]
+    rows[0][:6] = ["0.0", "-0", 0, "1", "1.0", 1]
+    plain = gc.GradientCode(rows)
+    monkeypatch.setattr(cells, "_MANY_VALUES", 10)
+    quick = gc.GradientCode(rows)
+    assert isinstance(table_of(quick).values, LazyValues)
+    assert (quick, precision_of(quick), quick.load) == (plain, precision_of(plain), plain.load)
+    assert np.array_equal(quick.to_numpy(), plain.to_numpy())
+    assert len(set(table_of(quick).grid[0][:6])) == 2
+    for odd in ("1.00000000000000000001", "1e-400", "1/3", "1e20"):
+        rows[1][0] = odd
+        assert gc.GradientCode(rows).exactly().rows[1][0] == gc.parse_number(odd)
 
 
 def test_an_order_whose_first_list_is_short():

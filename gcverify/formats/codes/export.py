@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from gcverify.codes.code import GradientCode, precision_of, table_of
+from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError
 from gcverify.formats.codes.code_file import code_text
 from gcverify.formats.codes.latex_matrices import code_cells, float_text, latex_matrix, order_cells
@@ -26,7 +27,13 @@ def export_format(path: FilePath) -> str:
     return ending
 
 
-def export_code(code: GradientCode | TaskOrder, path: FilePath) -> bool:
+def export_code(
+    code: GradientCode | TaskOrder,
+    path: FilePath,
+    *,
+    time_limit: float | None = None,
+    progress: ProgressCallback | None = None,
+) -> bool:
     r"""Write a code or a task order for another program.
 
     Args:
@@ -34,6 +41,8 @@ def export_code(code: GradientCode | TaskOrder, path: FilePath) -> bool:
             task order is written as `C`, with a column for each worker and tasks counted from 1.
         path: Its ending picks the format. .tex and .json keep a code's exact entries. The others
             hold doubles: .npy, .npz, .mat, .csv, .tsv, .txt and .m.
+        time_limit: Seconds after which `Undecided` is raised, and nothing is written.
+        progress: Called now and then with a `Progress`.
 
     Returns:
         Whether an entry had to be rounded.
@@ -45,25 +54,27 @@ def export_code(code: GradientCode | TaskOrder, path: FilePath) -> bool:
     >>> print(path.read_text().splitlines()[1])
       \sqrt{2} & \frac{1}{2}
     """
-    ending = export_format(path)
-    with naming(path):
+    ending, budget = export_format(path), Budget(time_limit, progress)
+    budget.stage = "writing the entries"
+    with naming(path), budget.shared():
         if isinstance(code, TaskOrder):
             content, rounded = _order_content(code, ending), False
         else:
-            content = _code_content(code, ending)
+            content = _code_content(code, ending, budget)
             rounded = ending not in ("json", "tex") and _doubles_round(code)
     write_bytes(path, content)
     return rounded
 
 
-def _code_content(code: GradientCode, ending: str) -> bytes:
+def _code_content(code: GradientCode, ending: str, budget: Budget) -> bytes:
     if ending == "json":
         return code_text(code).encode()
     if ending == "tex":
         return latex_matrix(code_cells(code)).encode()
     if ending in _ARRAYS:
         return _array(code.to_numpy(), "E", ending)
-    return _text([list(map(float_text, row)) for row in code.to_numpy().tolist()], "E", ending)
+    rows = budget.polling(list(code.to_numpy()))
+    return _text([list(map(float_text, row.tolist())) for row in rows], "E", ending)
 
 
 def _order_content(order: TaskOrder, ending: str) -> bytes:
