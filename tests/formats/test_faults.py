@@ -76,11 +76,7 @@ def test_sparse_listings_are_named(cli, name):
 
 
 def test_a_field_is_not_ignored(cli):
-    try:
-        code = gc.read_code(FAULTS / "field-gf2.json")
-    except gc.InputError:
-        return
-    assert gc.check(code).verdict == "refuted"
+    assert cli("check", FAULTS / "field-gf2.json", "--json", status=1)["stragglers"] is None
 
 
 @pytest.mark.parametrize(
@@ -179,6 +175,13 @@ def test_other_keys_are_reported(saved):
 def test_reading_keeps_the_time_limit(saved, reader):
     with pytest.raises(gc.Undecided, match="reading the file"):
         reader(saved(("7," * 999 + "7\n") * 200), time_limit=0)
+
+
+@pytest.mark.parametrize("ending", ["csv", "json", "tex"])
+def test_exporting_keeps_the_time_limit(tmp_path, ending):
+    with pytest.raises(gc.Undecided):
+        gc.export_code(gc.GradientCode(HALVES), tmp_path / f"out.{ending}", time_limit=0)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("form", ["{:.4f}".format, "{:.18e}".format, "{:g}".format, float, round])

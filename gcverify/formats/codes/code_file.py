@@ -64,7 +64,7 @@ def written_rows(code: GradientCode) -> list[list[int | str]]:
         texts = (map(str, row) for row in code.rows)
         return [[int(t) if re.fullmatch("-?[0-9]{1,15}", t) else t for t in row] for row in texts]
     table = matrix_in_any_field(code).table
-    written = [written_entry(value, table.field.order) for value in table.values]
+    written = [written_entry(value, table.field.order) for value in Budget().polling(table.values)]
     lengths = [len(str(entry)) + 2 for entry in written]
     _require_readable(sum(sum(map(lengths.__getitem__, row)) for row in table.grid))
     return [list(map(written.__getitem__, row)) for row in table.grid]

@@ -9,6 +9,7 @@ from fractions import Fraction
 from gcverify.algebra.number import Cyclotomic, wrap
 from gcverify.algebra.short_forms import Term, short_form
 from gcverify.codes.code import GradientCode, precision_of, table_of
+from gcverify.core.budget import Budget
 from gcverify.formats.results import exact_text
 from gcverify.orders.order import TaskOrder
 
@@ -17,10 +18,13 @@ _COLUMNS_THAT_AMSMATH_ALLOWS = 10
 
 def code_cells(code: GradientCode) -> list[list[str]]:
     """A row for each worker."""
+    budget = Budget()
     if precision_of(code) is not None:
-        return [list(map(latex_number, row)) for row in code.to_numpy().tolist()]
+        return [list(map(latex_number, row)) for row in budget.polling(code.to_numpy().tolist())]
     table = table_of(code)
-    values = [latex_number(wrap(value, table.field.order)) for value in table.values]
+    values = [
+        latex_number(wrap(value, table.field.order)) for value in budget.polling(table.values)
+    ]
     return [list(map(values.__getitem__, row)) for row in table.grid]
 
 
