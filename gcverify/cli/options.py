@@ -33,9 +33,9 @@ model_option = click.option(
     type=TABLE,
     required=True,
     metavar="M",
-    help="pareto(t0, xi), exp(rate), shifted-exp(shift, rate), weibull(scale, shape) or "
-    "lognormal(mu, sigma); one per worker, as in '3*exp(2); 2*exp(0.5)'; "
-    "a file from `fit`; or a trace.",
+    help="pareto(t0, xi), exp(rate), shifted-exp(shift, rate), weibull(scale, shape), "
+    "lognormal(mu, sigma) or truncated-normal(mu, sigma, low, high); one per worker, as in "
+    "'3*exp(2); 2*exp(0.5)'; a file from `fit`; or a trace.",
 )
 plot_option = click.option(
     "--plot", type=PLOT, metavar="OUT", help="Draw it, as .png, .svg or .pdf."

@@ -1,1 +1,1 @@
-"""The time until a round ends. docs/delay.md describes the methods."""
+"""The time until a round ends. docs/methods/delay.md describes the methods."""

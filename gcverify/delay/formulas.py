@@ -38,6 +38,17 @@ def delay_formula(
 ) -> Expression:
     """The mean delay of `code` with identical workers, wherever that mean is finite.
 
+    Args:
+        code: A gradient code.
+        family: The distribution of a worker's whole reply.
+        *parameters: Its parameters, as numbers or SymPy expressions. By default they are symbols.
+        copies: The copies of each worker under the repetition scheme, which may be a symbol.
+        rule: "earliest" decodes as soon as it can, and "worst-case" waits for n − s distinct rows.
+        time_limit: Seconds for counting the decodable sets.
+
+    Returns:
+        A SymPy expression.
+
     >>> from gcverify import odd_cycle_code
     >>> delay_formula(odd_cycle_code(5), "shifted-exp", copies=sympy.Symbol("n1"))
     shift + 71/(60*n1*rate)
@@ -72,7 +83,14 @@ def delay_formula(
 def worst_case_formula(
     n: Expression = None, s: Expression = None, t0: Expression = None, xi: Expression = None
 ) -> Expression:
-    """Equation (7): the mean wait for n − s of n Pareto workers. Finite if (s + 1)·xi > 1.
+    """The mean wait for n − s of n Pareto workers: Lee, Tjuawinata and Kiah's equation (7).
+
+    Args:
+        n, s: The workers, and the stragglers that are not waited for.
+        t0, xi: The scale and the tail index of a worker's time.
+
+    Returns:
+        A SymPy expression, with a symbol for each argument left out. It holds if (s + 1)·xi > 1.
 
     >>> worst_case_formula()
     t0*gamma(n + 1)*gamma(s + 1 - 1/xi)/(gamma(s + 1)*gamma(n + 1 - 1/xi))
@@ -89,7 +107,19 @@ def repetition_formula(
     t0: Expression = None,
     xi: Expression = None,
 ) -> Expression:
-    """Equation (6): the mean wait for a − b + 1 distinct rows of a repeated (a, b) seed."""
+    """The mean wait for a − b + 1 distinct rows of a repeated seed: equation (6) of Lee et al.
+
+    Args:
+        a, b: The seed's workers and its load.
+        copies: The copies of each worker.
+        t0, xi: The scale and the tail index of a worker's Pareto time.
+
+    Returns:
+        A SymPy expression, with a symbol for each argument left out.
+
+    >>> repetition_formula(3, 2, copies=2, t0=1, xi=1)
+    8/5
+    """
     a, b, copies, t0, xi = _expressions(a=a, b=b, copies=copies, t0=t0, xi=xi)
     return worst_case_formula(a, b - 1, t0, copies * xi)
 
@@ -97,7 +127,14 @@ def repetition_formula(
 def worst_case_limit(
     share: Expression = None, t0: Expression = None, xi: Expression = None
 ) -> Expression:
-    """Proposition 1: the limit of equation (7) as n grows, with each worker's `share` = w/k fixed.
+    """The limit of `worst_case_formula` as n grows: Lee, Tjuawinata and Kiah's Proposition 1.
+
+    Args:
+        share: The share of the data that each worker holds, which stays fixed.
+        t0, xi: The scale and the tail index of a worker's Pareto time.
+
+    Returns:
+        A SymPy expression, with a symbol for each argument left out.
 
     >>> worst_case_limit()
     t0/share**(1/xi)
@@ -117,7 +154,14 @@ def worst_case_limit(
 def repetition_limit(
     a: Expression = None, b: Expression = None, t0: Expression = None, xi: Expression = None
 ) -> Expression:
-    """Proposition 2: the limit of equation (6) as the copies grow.
+    """The limit of `repetition_formula` as the copies grow: Proposition 2 of Lee et al.
+
+    Args:
+        a, b: The seed's workers and its load.
+        t0, xi: The scale and the tail index of a worker's Pareto time.
+
+    Returns:
+        A SymPy expression, with a symbol for each argument left out.
 
     >>> repetition_limit()
     t0
