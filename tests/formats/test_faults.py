@@ -13,7 +13,7 @@ from gcverify.codes import cells
 from gcverify.codes.code import precision_of, table_of
 from gcverify.codes.table import LazyValues
 from gcverify.core.budget import Budget
-from gcverify.formats.text.tables import Table
+from gcverify.formats.text.table import Table
 from gcverify.formats.traces import times as trace_times
 from tests.conftest import EXAMPLES, ROOT
 
@@ -141,6 +141,7 @@ def workbook():
     ("content", "message"),
     [
         ("east,0.5,1\nwest,0,1,-1\nnorth,0.5,0,1", "line 2 has 4 cells, but line 1 has 3"),
+        ("Worker 1 1 0\nWorker 2 0 1\nWorker 3 1 1", "'Worker' repeats"),
         ("a,b,c\n1,0,x\n0,1,y", "unknown symbol 'x'"),
         ("x,1,0\ny,0,1\ntotal,5,5", "is not a summary"),
         ("x,1,1\ny,1,1\nmax,1,1", "may be a worker"),
@@ -215,6 +216,7 @@ def test_an_order_whose_first_list_is_short():
         ("W1\nW2,1,2\nW3,2", None, [[], [1, 2], [2]]),
         ("1: 1 2\n2:\n3: 2", None, [[1, 2], [], [2]]),
         ("worker,tasks\n1,2,3\n2,3,1\n3,1", None, [[2, 3], [3, 1], [1]]),
+        ("| a | b |\n|---|---|\n| - | - |\n| 2 | 1 |", None, [[], [2, 1]]),
         ("1,2\n-,-\n2,1", None, [[1, 2], [], [2, 1]]),
         ("1,2\n,\n2,1", Layout(empty_rows=True), [[1, 2], [], [2, 1]]),
         ("1,2\n\n2,1", Layout(empty_rows=False), [[1, 2], [2, 1]]),

@@ -102,7 +102,7 @@ def test_python_matrices():
     expected = ["w5^2/3", "sqrt(1/2)", "w6", "cos(pi/7)"]
     assert gc.GradientCode(sympy.Matrix([entries])) == gc.GradientCode([expected])
     for entry in (sympy.Symbol("w3"), math.nan, complex(1, math.inf)):
-        with pytest.raises(gc.InputError, match="row 1, column 1"):
+        with pytest.raises(gc.InputError, match=r"row 1, column 1|'w3' has a meaning"):
             gc.GradientCode([[entry]])
 
 

@@ -12,7 +12,7 @@ from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.columns import cells_in, data_columns, settle_empty_rows
 from gcverify.formats.text.documents import Document
 from gcverify.formats.text.layout import TableLayout
-from gcverify.formats.text.tables import (
+from gcverify.formats.text.table import (
     NUMBER,
     Line,
     Subject,
@@ -147,7 +147,8 @@ def _refuse_a_listing(table: Table, labels: list[int], columns: list[int]) -> No
 
 def _refuse_repeated_labels(table: Table, labels: list[int], columns: list[int]) -> None:
     names = list(zip(*map(table.column, labels), strict=True))
-    is_suspect = len(columns) <= 2 or whole_numbers(chain(*names)) is not None
+    is_named = any(map(table.name, labels))
+    is_suspect = not is_named or len(columns) <= 2 or whole_numbers(chain(*names)) is not None
     seen: set[Line] = set()
     for line, name in zip(table.lines, names, strict=False):
         if name in seen and any(name) and is_suspect:

@@ -18,11 +18,11 @@ from gcverify.orders.order import TaskOrder
 _Scheme = TypeVar("_Scheme", GradientCode, TaskOrder)
 _CODE_KEYS = ("kind", "version", "rows", "stragglers", "rounding", "field", "parameters")
 _ORDER_KEYS = ("kind", "version", "orders", "stragglers", "tasks", "target")
-_RECORDS_OF_SEARCHES = ("atlas", "search")
+_RECORDS_OF_SEARCHES = ("atlas", "campaign")
 # Passing over one of these could change the verdict. Any other unknown key is only reported.
 _KEY_WITH_MEANING = re.compile(
-    r"(?i)field|ring|mod|modul(us|o)|char(acteristic)?|prime|gf|galois.*|finite.?field|param.*"
-    r"|variables|symbols|transposed?|orient(ation)?|layout|axis|scale|factor|denominator|divisor"
+    r"(?i)field|ring|mod|modul(us|o)|char(acteristic)?|prime|gf|galois.*|finite.?field"
+    r"|transposed?|orient(ation)?|layout|axis|scale|factor|denominator|divisor"
     r"|imag(inary)?|sparse|indptr|(zero|one).?(based|indexed)|(index.?)?base|target.?vector"
     r"|weights|tolerance|exact"
 )

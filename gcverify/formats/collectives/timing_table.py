@@ -17,7 +17,8 @@ from gcverify.formats.collectives.timing_lines import Line, point
 from gcverify.formats.json_text import parse_json
 from gcverify.formats.text.columns import data_columns
 from gcverify.formats.text.layout import TableLayout
-from gcverify.formats.text.tables import Subject, Table, listed_table, read_table
+from gcverify.formats.text.reader import listed_table, read_table
+from gcverify.formats.text.table import Subject, Table
 
 _TIMES = Subject(max_cells=50 * MAX_TIMINGS)
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")

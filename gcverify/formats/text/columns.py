@@ -10,7 +10,7 @@ from itertools import chain
 
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.layout import TableLayout
-from gcverify.formats.text.tables import (
+from gcverify.formats.text.table import (
     NUMBER,
     Line,
     Subject,

@@ -16,7 +16,8 @@ from gcverify.formats.text.cells import decode_text, tidied
 from gcverify.formats.text.latex import latex_rows
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.literals import literal_rows
-from gcverify.formats.text.tables import Subject, Table, in_lines, listed_table, read_table
+from gcverify.formats.text.reader import listed_table, read_table
+from gcverify.formats.text.table import Subject, Table, in_lines
 
 _OUR_OWN = re.compile(rb'\{\s*"kind": "(gradient-code|task-order|delay-model)"')
 _UNREAD_FILES = {

@@ -13,7 +13,7 @@ from gcverify.delay.distributions import Floats
 from gcverify.delay.trace import Trace
 from gcverify.formats.text.columns import drop_totals, settle_empty_rows, skip_columns
 from gcverify.formats.text.layout import Column, TableLayout
-from gcverify.formats.text.tables import MAX_CELLS, NUMBER, Table, whole_numbers
+from gcverify.formats.text.table import MAX_CELLS, NUMBER, Table, whole_numbers
 from gcverify.formats.traces.times import (
     INDEX,
     NOT_A_TIME,

@@ -12,7 +12,7 @@ from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.delay.distributions import Floats
 from gcverify.delay.trace import MAX_TRACE_TIME
-from gcverify.formats.text.tables import NUMBER, Line, Subject, Table, counts_up, whole_numbers
+from gcverify.formats.text.table import NUMBER, Line, Subject, Table, counts_up, whole_numbers
 
 NO_REPLY = dict.fromkeys(
     ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"), math.inf

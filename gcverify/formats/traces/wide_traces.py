@@ -12,7 +12,7 @@ from gcverify.delay.distributions import Floats
 from gcverify.delay.trace import Trace
 from gcverify.formats.text.columns import cells_in, data_columns, settle_empty_rows
 from gcverify.formats.text.layout import TableLayout
-from gcverify.formats.text.tables import Table, family, whole_numbers
+from gcverify.formats.text.table import Table, family, whole_numbers
 from gcverify.formats.traces.long_traces import starts_like_a_long_trace
 from gcverify.formats.traces.times import (
     NOT_A_TIME,
@@ -74,14 +74,13 @@ def _refuse_other_quantities(table: Table, columns: list[int], families: Counter
 
 def _refuse_if_long(table: Table, labels: list[int], columns: list[int]) -> None:
     rows = len(table.rows)
-    if (
-        labels
-        and len(columns) <= 2
-        and 2 * len({*zip(*map(table.column, labels), strict=True)}) <= rows
-    ):
-        raise InputError(
-            f"the workers or the rounds repeat in {table.place(labels[0])}, {_AS_LONG}"
-        )
+    # Such as the word "round" before each round's number.
+    is_one_word = table.is_spaced and not table.header and len({*table.column(0)}) == 1
+    if labels and (len(columns) <= 2 or is_one_word):
+        different = {*zip(*map(table.column, labels), strict=True)}
+        if 2 * len(different) <= rows:
+            place = table.place(labels[0])
+            raise InputError(f"the workers or the rounds repeat in {place}, {_AS_LONG}")
     if starts_like_a_long_trace(table):
         raise InputError(f"columns 1 and 2 repeat, {_AS_LONG}")
     if not labels and len(columns) > 1 and (numbers := whole_numbers(table.column(0))):

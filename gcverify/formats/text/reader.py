@@ -1,0 +1,136 @@
+"""The one table reader: it finds the titles, the header and the rows. docs/files.md has its rules.
+
+`columns.py` then says which columns hold the data.
+"""
+
+import re
+from itertools import chain
+from typing import Any
+
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
+from gcverify.formats.text.cells import split_text
+from gcverify.formats.text.headers import (
+    first_row,
+    skip_dashes,
+    take_named_header,
+    take_numeric_header,
+)
+from gcverify.formats.text.layout import TableLayout
+from gcverify.formats.text.table import (
+    NUMBER,
+    Subject,
+    Table,
+    counts_up,
+    in_lines,
+)
+
+_WITH_DECIMAL_COMMAS = re.compile(
+    r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?"
+    r"(\s*[+-]\s*([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?[ij])?[ij]?\)?"
+)
+
+
+def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget) -> Table:
+    """The table in tidied text."""
+    limits = {"max_side": subject.max_side, "max_cells": subject.max_cells}
+    cells = split_text(text, budget, expressions=subject.expressions, **limits)
+    first = first_row(cells, subject)
+    table = Table(None, cells.rows[first:], cells.lines[first:], is_spaced=cells.separator == " ")
+    titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
+    if table.is_spaced and not subject.is_ragged and counts_up(table.rows[0], [0]):
+        index = [row[0] for row in table.rows[1:] if len(row) == table.width + 1]
+        if index and (counts_up(index) or not any(map(subject.is_number, index))):
+            table.rows[0].insert(0, "")  # As pandas prints a frame whose columns have no names.
+    take_named_header(table, titles, cells, subject, layout)
+    _make_rectangular(table, subject)
+    if "," in text and (cells.separator != "," or '"' in text):
+        _replace_decimal_commas(table, budget)
+    _drop_empty_margins(table, is_framed=cells.separator == "|")
+    take_numeric_header(table, subject, layout)
+    skip_dashes(table, subject, is_markdown=cells.separator == "|" and table.lines[0] - 1 in titles)
+    top = max(titles, default=0) if table.header or not titles else table.lines[0]
+    empty = [n for n in cells.empty_lines if table.lines[0] < n < table.lines[-1]]
+    table.empty_lines = sorted({*empty, *(n for n in cells.empty_rows if n > top)})
+    table.skipped += in_lines("the comment", list(cells.comments))
+    return table
+
+
+def listed_table(rows: Any, subject: Subject, layout: TableLayout) -> Table:
+    """The table in a list of rows, a list of records or an array."""
+    rows, header = rows.tolist() if hasattr(rows, "tolist") else rows, None
+    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+        header = list(dict.fromkeys(chain.from_iterable(rows)))
+        if len(header) * len(rows) > subject.max_cells:
+            raise InputError(f"the table has more than {subject.max_cells:,} cells")
+        rows = [list(map(record.get, header)) for record in rows]
+    if not isinstance(rows, list) or not all(isinstance(r, list) for r in rows) or not any(rows):
+        raise InputError("a table in JSON is a list of rows or of records")
+    cells = [[c.strip() if type(c) is str else _cell_text(c) for c in row] for row in rows]
+    table = Table(header, cells, list(range(1, len(cells) + 1)))
+    _make_rectangular(table, subject, "row")
+    take_numeric_header(table, subject, layout)
+    return table
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, int | float | complex):
+        return repr(int(value) if isinstance(value, bool) else value)
+    return quoted(value)
+
+
+def _make_rectangular(table: Table, subject: Subject, noun: str = "line") -> None:
+    width = table.width
+    if subject.is_ragged:
+        width = max(map(len, [*table.rows, table.header or []]))
+        if width * len(table.rows) > subject.max_cells:
+            raise InputError(f"the table has more than {subject.max_cells:,} cells")
+        table.rows = [row + [""] * (width - len(row)) for row in table.rows]
+    for line, row in zip(table.lines, table.rows, strict=True):
+        if len(row) != width:
+            hint = "" if subject.is_number(table.rows[0][0]) else "; put # before a title"
+            raise InputError(
+                f"{noun} {line} has {len(row)} cells, but {noun} {table.lines[0]} has {width}{hint}"
+            )
+
+
+def _replace_decimal_commas(table: Table, budget: Budget) -> None:
+    """Refuses marks that may separate thousands."""
+    point, comma, may_be_thousands, has_hundreds = None, None, True, False
+    for line, row in zip(table.lines, table.rows, strict=True):
+        budget.poll()
+        for column, cell in enumerate(row):
+            if "," in cell and _WITH_DECIMAL_COMMAS.fullmatch(cell):
+                comma = comma or (f"line {line}, column {column + 1}", cell)
+                may_be_thousands = may_be_thousands and bool(
+                    re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", cell)
+                )
+                row[column] = cell.replace(",", ".")
+            elif "." in cell and point is None and NUMBER.fullmatch(cell.strip("()ij")):
+                point = cell
+            else:
+                has_hundreds = has_hundreds or (len(cell) == 3 and cell.isdigit())
+    if comma and point:
+        raise InputError(
+            f"{comma[0]}: {quoted(comma[1])} has a comma, but {quoted(point)} has a point; "
+            "use one decimal mark, and no thousands separators"
+        )
+    if comma and may_be_thousands and has_hundreds:
+        raise InputError(
+            f"{comma[0]}: the comma in {quoted(comma[1])} could mark thousands or decimals; "
+            "write the numbers without thousands separators, or with decimal points"
+        )
+
+
+def _drop_empty_margins(table: Table, *, is_framed: bool) -> None:
+    """The unnamed, empty outer columns that a trailing separator or an indent leaves."""
+    rows, width = [*table.rows, *([table.header] if table.header else [])], table.width
+    left, right = (
+        next(column for column in columns if any(row[column] for row in rows))
+        for columns in (range(width), reversed(range(width)))
+    )
+    if left or right < width - 1:
+        for row in rows:
+            row[:] = row[left : right + 1]
+        table.indent = 0 if is_framed else left
+        table.skipped += [] if is_framed else ["the empty outer columns"]
