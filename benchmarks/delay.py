@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -93,6 +94,23 @@ def deterministic() -> None:
         )
 
 
+def tasks_and_messages() -> None:
+    """Each model is new to the process, so the time includes its convolutions."""
+    order, code = gc.cyclic_order(16, 4), gc.fractional_code(64, 7)
+    cases: list[tuple[str, gc.GradientCode | gc.TaskOrder, str, str]] = [
+        ("cyclic order 4, 3", gc.cyclic_order(4, 3), "exp(1)", "exp(2)"),
+        ("cyclic order 16, 4", order, "truncated-normal(1, 1, 0.7, 1.3)", "lognormal(0, 1)"),
+        ("fractional 64, 7", code, "weibull(1, 2)", "pareto(1, 3)"),
+    ]
+    print()
+    print_header("independent tasks", "task", "send", "method", "time", "relative error")
+    for case, scheme, model, send in cases:
+        started = time.perf_counter()
+        result = gc.evaluate_delay(scheme, model, independent_tasks=True, send=send)
+        seconds, error = time.perf_counter() - started, result.error / result.mean
+        print_row(case, f"`{model}`", f"`{send}`", result.method, duration(seconds), f"{error:.0e}")
+
+
 def sampled() -> None:
     def compare(
         case: str,
@@ -147,5 +165,6 @@ def memory() -> None:
 
 if __name__ == "__main__":
     deterministic()
+    tasks_and_messages()
     sampled()
     memory()

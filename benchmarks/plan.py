@@ -1,4 +1,4 @@
-"""`plan` for 64 workers, as whole commands, against its target of a minute."""
+"""`plan` for 64 workers, as whole commands."""
 
 import json
 
@@ -24,11 +24,11 @@ def measure(workers: str, load: int, size: str) -> None:
         f"`{best['name']}`, {best['mean']:.4g} s",
         f"{duration(run.seconds)} ({duration(processor_seconds() - before)})",
         f"{run.megabytes:.0f}",
-        "met" if run.seconds < 60 and plan["reason"] is None else "missed",
+        plan["reason"] or "complete",
     )
 
 
 if __name__ == "__main__":
-    print_header("workers", "r", "bytes", "options", "winner", "wall (CPU)", "MB", "a minute")
+    print_header("workers", "r", "bytes", "options", "winner", "wall (CPU)", "MB", "plan")
     for case in CASES:
         measure(*case)

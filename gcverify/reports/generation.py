@@ -17,6 +17,7 @@ from gcverify.reports.complete import begin
 from gcverify.reports.drawing import shrink
 from gcverify.reports.figures import compute_figures
 from gcverify.reports.folder import INDEX, fill, require_usable
+from gcverify.reports.order_models import add_best_order_by_model
 from gcverify.reports.orders import orders_page
 from gcverify.reports.pages import Page
 from gcverify.reports.seeds import seeds_page
@@ -91,7 +92,8 @@ def generate_reports(
             begin(budget, "checking the atlas")
             pages = [_index_page(), claims_page(claims), seeds_page(figures)]
             begin(budget, "deriving the costs of collectives")
-            pages += [orders_page(cases), collectives_page()]
+            add_best_order_by_model(orders := orders_page(cases), budget)
+            pages += [orders, collectives_page()]
             files = _rendered(pages, _is_in_the_checkout(folder), budget)
     except Interrupted:
         # Its partial result belongs to an inner call, and would mean nothing to our caller.
