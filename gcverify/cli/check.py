@@ -93,7 +93,10 @@ def check(
             matrix_in_any_field(scheme)
     if isinstance(scheme, TaskOrder):
         return describe(run.call(check_order, scheme, stragglers), name)
-    result = run.call(checking.check, scheme, stragglers, max_sets=max_sets, seed=seed)
+    share = 0.5 if amplification or approximate else 1.0  # The counts could use up any limit.
+    result = run.call_with_share(
+        share, checking.check, scheme, stragglers, max_sets=max_sets, seed=seed
+    )
     description = describe(
         result, name, amplification=amplification, approximate=approximate, seed=seed
     )

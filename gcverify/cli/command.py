@@ -68,7 +68,13 @@ class Run:
 
     def call(self, function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
         """Make a long call with the time that remains. After Ctrl-C, return its partial result."""
-        time_limit = self.budget.remaining if self.budget.has_time_limit else None
+        return self.call_with_share(1.0, function, *arguments, **options)
+
+    def call_with_share(
+        self, share: float, function: Callable[..., _Result], *arguments: Any, **options: Any
+    ) -> _Result:
+        """`call` with only a share of the time, where more work is to follow."""
+        time_limit = share * self.budget.remaining if self.budget.has_time_limit else None
         try:
             # The call gets its limit as it would from Python, and is free to finish its result.
             with self._no_deadline.shared():

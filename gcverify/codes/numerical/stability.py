@@ -1,9 +1,10 @@
 """How much decoding amplifies rounding error, and how far off the sets that do not decode are."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import combinations, groupby
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -11,10 +12,11 @@ import numpy as np
 from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Groups
-from gcverify.codes.checking import needs_numerics
-from gcverify.codes.code import GradientCode, matrix_of, table_of
+from gcverify.codes.checking import MAX_LISTED_SETS, needs_numerics
+from gcverify.codes.code import GradientCode, matrix_of
+from gcverify.codes.matrix import Matrix
 from gcverify.codes.numerical.analysis import NumericalAnalysis, block_image
-from gcverify.codes.numerical.image import Array, Image, image_of
+from gcverify.codes.numerical.image import Image, image_of
 from gcverify.codes.numerical.judging import (
     EXCLUDED,
     FREE,
@@ -24,16 +26,25 @@ from gcverify.codes.numerical.judging import (
     seconds_per_set,
     states_without,
 )
-from gcverify.codes.solving import find_coefficients
+from gcverify.codes.numerical.worst_sets import (
+    MinimalSet,
+    likely_worst_sets,
+    measure,
+    precise_factor,
+)
+from gcverify.codes.residues import Residues
+from gcverify.codes.table import Table
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
 
 Coverage = Literal["all-sets", "sampled"]
 
-_MAX_MINIMAL_SETS = 500_000
+_NEVER_DECODES = "the code cannot decode even with every worker"
+_SETS_SEARCHED = 200, 5_000
+# Condition numbers up to which doubles give ten digits of a factor, and two.
+_PRECISE_IN_DOUBLES = 1e5
 _RESOLVED_BY_DOUBLES = 1e13
 _SECONDS_A_SIZE = 0.3
-_CELLS_A_BATCH = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,13 +107,18 @@ def worst_amplification(
     code: GradientCode,
     *,
     seed: int = 0,
+    max_sets: int = 500_000,
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Amplification:
     """Find the decodable set that magnifies the rounding errors of the replies most.
 
+    Blocks are measured apart, and repeated rows once. In a block with too many minimal sets it
+    tries runs of stragglers and random sets, and then swaps workers while that makes things worse.
+
     Args:
         code: The code to measure.
+        max_sets: A block with more minimal sets is searched. With 2,000 the call is quick.
         seed: Fixes the sample, where there are too many sets to try them all.
         time_limit: Seconds after which to raise `Undecided`. The default is 600.
         progress: A function to call with a `Progress` now and then.
@@ -114,28 +130,31 @@ def worst_amplification(
     >>> worst_amplification(code).factor
     3.0
     """
-    budget, image, generator = (
-        Budget(time_limit, progress),
-        image_of(matrix_of(code)),
-        _generator(seed),
-    )
-    is_rounded = needs_numerics(code, budget)
+    budget, generator = Budget(time_limit, progress), _generator(seed)
+    max_sets = require_integer("the number of sets to try", max_sets, 0, MAX_LISTED_SETS)
+    matrix = matrix_of(code)
+    image, is_rounded = image_of(matrix), needs_numerics(code, budget)
     worst, replied, sets, is_whole = 0.0, [], 0, True
-    for block, listed in _minimal_sets(code, image, is_rounded, budget):
+    for block, listed in _minimal_sets(matrix, is_rounded, max_sets, budget.portion(0.4)):
         budget.stage = "measuring amplification"
-        own = block_image(image, block)
-        candidates = listed or _sampled_sets(own, generator, budget)
-        factor, groups = max(_worst_of_batches(own.rows, candidates, budget))
-        worst, sets = max(worst, factor), sets + len(candidates)
+        own, table = block_image(image, block), _table_of_block(matrix.table, block)
+        tried = listed
+        if tried is None:
+            rule = _judged_numerically(own) if is_rounded else Residues(table).minimal_set
+            most = int(np.clip(max_sets // 4, *_SETS_SEARCHED))
+            tried = likely_worst_sets(own.rows, rule, most, generator, budget.portion(0.5))
+        factors, conditions = measure(own.rows, tried, budget)
+        found = {tried[factors.argmax()]: float(factors.max())}
+        if not is_rounded and conditions.max() > _PRECISE_IN_DOUBLES:
+            suspects = {*found, tried[conditions.argmax()]}
+            found = {each: precise_factor(table, own.matrix, each, budget) for each in suspects}
+        groups = max(found, key=found.__getitem__)
+        worst, sets = max(worst, found[groups]), sets + len(tried)
+        is_whole &= listed is not None and max(worst, conditions.max()) < _RESOLVED_BY_DOUBLES
         replied += [block.groups[group][0] for group in groups]
-        is_whole &= bool(listed)
-    if not is_rounded:
-        exact = find_coefficients(table_of(code), sorted(replied), budget)
-        if exact is None:
-            raise Undecided("the code is too ill-conditioned to sample in double precision")
-        worst = float((np.abs(list(map(complex, exact))) @ np.abs(image.matrix)).max())
-    method: Coverage = "all-sets" if is_whole and worst < _RESOLVED_BY_DOUBLES else "sampled"
-    return Amplification(factor=worst, replied=tuple(sorted(replied)), method=method, sets=sets)
+    method: Coverage = "all-sets" if is_whole else "sampled"
+    factor = float(f"{worst:.12g}")
+    return Amplification(factor=factor, replied=tuple(sorted(replied)), method=method, sets=sets)
 
 
 def approximation_errors(
@@ -197,54 +216,65 @@ def _generator(seed: int) -> np.random.Generator:
 
 
 def _minimal_sets(
-    code: GradientCode, image: Image, is_rounded: bool, budget: Budget
-) -> Sequence[tuple[Block, list[Groups] | None]]:
+    matrix: Matrix, is_rounded: bool, max_sets: int, budget: Budget
+) -> list[tuple[Block, list[Groups] | None]]:
     """For each block, all of them, or None if they are too many or too close to call."""
-    blocks, share = split_into_blocks(table_of(code), budget), budget.portion(0.5)
-    analysis = (
-        NumericalAnalysis(matrix_of(code), _MAX_MINIMAL_SETS, share)
-        if is_rounded
-        else Analysis(table_of(code), _MAX_MINIMAL_SETS, share, None)
-    )
-    try:
-        analysis.prepare()
-        if not analysis.fatal_workers:
-            raise InputError("the code cannot decode even with every worker")
-        if all(
-            math.comb(len(block.groups), block_image(image, block).rank()) < 2 * _MAX_MINIMAL_SETS
-            for block in blocks
-        ):
+    blocks = split_into_blocks(matrix.table, budget)
+    listed: dict[Groups, list[Groups]] = {}
+
+    def list_sets(analysis: Analysis, names: Iterable[Groups]) -> None:
+        with suppress(Undecided):
             analysis.count()
-    except Undecided:
-        budget.poll()
-    if analysis.counts is None:
-        return [(block, None) for block in blocks]
-    listed = [(tally.block, tally.smallest_minimal_sets(budget)) for tally in analysis.tallies]
-    return [(block, sets if len(sets) < _MAX_MINIMAL_SETS else None) for block, sets in listed]
+            for name, tally in zip(names, analysis.tallies, strict=True):
+                if len(sets := tally.smallest_minimal_sets(budget)) <= max_sets:
+                    listed[name] = sets
+
+    def is_small(block: Block, rank: int) -> bool:
+        return math.comb(len(block.groups), rank) <= 2 * max_sets
+
+    if is_rounded:
+        numerical = NumericalAnalysis(matrix, max_sets + 1, budget)
+        numerical.prepare()
+        if not numerical.fatal_workers:
+            raise InputError(_NEVER_DECODES)
+        if all(is_small(block, block_image(numerical.image, block).rank()) for block in blocks):
+            list_sets(numerical, [block.columns[0] for block in blocks])
+        return [(block, listed.get(block.columns[0])) for block in blocks]
+    for block in blocks:
+        table = _table_of_block(matrix.table, block)
+        if not block.groups or not (residues := Residues(table)).minimal_set(
+            range(len(block.groups))
+        ):
+            raise InputError(_NEVER_DECODES)
+        if is_small(block, residues.rank_with_target()):
+            with suppress(Undecided):
+                analysis = Analysis(table, max_sets + 1, budget, None)
+                analysis.prepare()
+                list_sets(analysis, [block.columns[0]])
+    return [(block, listed.get(block.columns[0])) for block in blocks]
 
 
-def _sampled_sets(image: Image, generator: np.random.Generator, budget: Budget) -> list[Groups]:
-    count = int(np.clip(_SECONDS_A_SIZE / seconds_per_set(image), 30, 20_000))
+def _table_of_block(table: Table, block: Block) -> Table:
+    """A row for each group and a column for each distinct part, with only the values it uses."""
+    places = {0: 0}
+    grid = [
+        tuple(
+            places.setdefault(table.grid[group[0]][parts[0]], len(places))
+            for parts in block.columns
+        )
+        for group in block.groups
+    ]
+    return Table(table.field, [table.values[index] for index in places], grid)
+
+
+def _judged_numerically(image: Image) -> MinimalSet:
     judge = Judge(image, "compiled")
-    rulings = judge.rule_in_order(random_orders(generator, count, len(image.matrix)), budget)
-    rulings = judge.rule(np.where(rulings.support[rulings.decodes], FREE, EXCLUDED), budget)
-    sets = {tuple(np.flatnonzero(support).tolist()) for support in rulings.support[rulings.decodes]}
-    if not sets:
-        raise Undecided("no sampled set decodes clearly in floating point")
-    return sorted(sets, key=lambda groups: (len(groups), groups))
 
+    def minimal_set(order: list[int]) -> list[int] | None:
+        rulings = judge.rule_in_order(
+            np.array([order + sorted({*range(len(image.rows))} - {*order})])
+        )
+        rulings = judge.rule(np.where(rulings.support, FREE, EXCLUDED))
+        return np.flatnonzero(rulings.support[0]).tolist() if rulings.decodes[0] else None
 
-def _worst_of_batches(
-    rows: Array, sets: list[Groups], budget: Budget
-) -> Iterator[tuple[float, Groups]]:
-    for size, group in groupby(sets, len):
-        alike, step = list(group), max(1, _CELLS_A_BATCH // (size * rows.shape[1]))
-        for start in range(0, len(alike), step):
-            budget.poll(start / len(alike))
-            columns = rows[np.array(alike[start : start + step])].transpose(0, 2, 1)
-            q, r = np.linalg.qr(columns)
-            diagonal = np.einsum("sii->si", r)
-            diagonal[diagonal == 0] = 1e-17  # Independent exactly, but not in doubles.
-            weights = np.linalg.solve(r, q.conj().sum(axis=1)[..., None])
-            factors = (np.abs(columns) @ np.abs(weights)).max(axis=(1, 2))
-            yield float(factors.max()), alike[start + int(factors.argmax())]
+    return minimal_set

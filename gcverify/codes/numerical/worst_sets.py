@@ -1,0 +1,142 @@
+"""Finds the minimal decodable set of one block that magnifies rounding error most."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
+
+import numpy as np
+from flint import acb, acb_mat, acb_poly, ctx, fmpq
+
+from gcverify.codes.analysis.tally import Groups
+from gcverify.codes.numerical.image import Array
+from gcverify.codes.solving import find_coefficients
+from gcverify.codes.table import Table
+from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
+
+MinimalSet = Callable[[list[int]], list[int] | None]
+"""Takes rows in their order of arrival, and gives a minimal decodable set among the first."""
+
+_CELLS_A_BATCH = 1_000_000
+_OPERATIONS_A_SEARCH = 1e9
+_FEWEST_TRIALS = 8
+_SWAPS_TRIED = 4
+_MAX_ROWS_IN_BALLS = 256
+
+
+def measure(rows: Array, sets: Sequence[Groups], budget: Budget) -> tuple[Array, Array]:
+    """Each set's factor in double precision, and an estimate of its condition number.
+
+    Where that nears 1e16, doubles may put the factor far too low. `sets` are sorted by size.
+    """
+    factors: list[Array] = []
+    conditions: list[Array] = []
+    for size, group in groupby(sets, len):
+        alike, step = list(group), max(1, _CELLS_A_BATCH // (size * rows.shape[1]))
+        for start in range(0, len(alike), step):
+            budget.poll(start / len(alike))
+            columns = rows[np.array(alike[start : start + step])].transpose(0, 2, 1)
+            q, r = _factorised(columns)
+            # The second right-hand side is arbitrary, so it has a share of every direction.
+            sides = np.broadcast_arrays(q.conj().sum(axis=1), np.cos(np.arange(size) ** 2))
+            solutions = np.abs(np.linalg.solve(r, np.stack(sides, axis=2)))
+            factors.append((np.abs(columns) @ solutions[..., :1]).max(axis=(1, 2)))
+            conditions.append(solutions[..., 1].max(axis=1))
+    return np.concatenate(factors), np.concatenate(conditions)
+
+
+def likely_worst_sets(
+    rows: Array, minimal_set: MinimalSet, most: int, generator: np.random.Generator, budget: Budget
+) -> list[Groups]:
+    """About `most` sets at most, sorted by size. Once it has one, it stops quietly in time."""
+    factors: dict[Groups, float] = {}
+    trials = int(
+        np.clip(_OPERATIONS_A_SEARCH / (rows.size * min(rows.shape)), _FEWEST_TRIALS, most)
+    )
+
+    def measured(order: list[int]) -> tuple[float, Groups]:
+        budget.poll()
+        groups = tuple(sorted(minimal_set(order) or ()))
+        if groups and groups not in factors:
+            factors[groups] = float(measure(rows, [groups], budget)[0][0])
+        return factors.get(groups, 0.0), groups
+
+    try:
+        starts = sorted({*map(measured, islice(_orders(len(rows), generator), trials // 2))})
+        current: tuple[float, Groups] = (0.0, ())
+        for _ in range(trials // (2 * _SWAPS_TRIED)):
+            swaps = _promising_swaps(rows, current[1]) if current[1] else []
+            best = max(map(measured, swaps), default=current)
+            if best[0] > current[0] * (1 + 1e-6):
+                current = best
+            elif starts:
+                current = starts.pop()
+            else:
+                break
+    except Undecided:
+        if not factors:
+            raise
+    if not factors:
+        raise Undecided("no sampled set decodes clearly in floating point")
+    return sorted(factors, key=lambda groups: (len(groups), groups))
+
+
+def _orders(size: int, generator: np.random.Generator) -> Iterator[list[int]]:
+    """A cyclic code is at its worst when the stragglers are a run, in steps of some length."""
+    steps = [step for step in range(2, size // 2 + 1) if math.gcd(step, size) == 1]
+    runs = [(0, 1), *((0, step) for step in steps), *((start, 1) for start in range(1, size))]
+    for start, step in runs:
+        yield [(start - step * place) % size for place in range(1, size + 1)]
+    while True:
+        yield generator.permutation(size).tolist()
+
+
+def _promising_swaps(rows: Array, groups: Groups) -> list[list[int]]:
+    """Orders in which one of `groups` gives way to a row that needs large coefficients then."""
+    others = sorted({*range(len(rows))} - {*groups})
+    q, r = _factorised(rows[list(groups)].T)
+    vectors = np.vstack([rows[others], np.ones(rows.shape[1])]).T
+    expansions = np.abs(np.linalg.solve(r, q.conj().T @ vectors))
+    tableau, weights = expansions[:, :-1], expansions[:, -1:]
+    # A pivot that is only rounding would promise the most, and give a set that does not decode.
+    pivots = np.where(tableau > 1e-10 * tableau.max(axis=0), tableau, np.inf)
+    growth = weights / pivots * (tableau.sum(axis=0) + 1)
+    best = np.unravel_index(np.argsort(-growth, axis=None)[:_SWAPS_TRIED], growth.shape)
+    return [
+        [*groups[:out], *groups[out + 1 :], others[into], *others[:into], *others[into + 1 :]]
+        for out, into in zip(*best, strict=True)
+    ]
+
+
+def _factorised(columns: Array) -> tuple[Array, Array]:
+    q, r = np.linalg.qr(columns)
+    diagonal = np.einsum("...ii->...i", r)
+    diagonal[diagonal == 0] = 1e-17  # Independent exactly, but not in doubles.
+    return q, r
+
+
+def precise_factor(table: Table, matrix: Array, groups: Groups, budget: Budget) -> float:
+    """The factor of a set of exact rows, however ill-conditioned. `matrix` has them in floats."""
+    if len(groups) <= _MAX_ROWS_IN_BALLS:
+        weights = _weights_in_balls(table, groups, budget)
+    else:
+        exact = find_coefficients(table, groups, budget) or ()
+        weights = [abs(complex(exact[group])) for group in groups]
+    return float((np.array(weights) @ np.abs(matrix[list(groups)])).max())
+
+
+def _weights_in_balls(table: Table, groups: Groups, budget: Budget) -> list[float]:
+    """|λ| from the normal equations, in ball arithmetic of as many digits as it takes."""
+    precision = 192
+    while True:
+        budget.poll()
+        with ctx.workprec(precision), suppress(ZeroDivisionError):
+            root = acb(fmpq(2, table.field.order)).exp_pi_i()
+            values = [acb_poly(value)(root) for value in table.values]
+            rows = acb_mat([[values[index] for index in table.grid[group]] for group in groups])
+            ones = acb_mat([[1]] * rows.ncols())
+            weights = (rows.conjugate() * rows.transpose()).solve(rows.conjugate() * ones).entries()
+            if all(weight.rel_accuracy_bits() >= 40 for weight in weights):
+                return [float(abs(weight)) for weight in weights]
+        precision *= 2
