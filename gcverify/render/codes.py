@@ -1,10 +1,11 @@
 """What the descriptions of codes share. Workers and parts count from 1 here."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from gcverify.codes.code import GradientCode
 from gcverify.codes.evidence import Margin
-from gcverify.render.description import Listing
+from gcverify.render.description import Formula, Listing
 from gcverify.render.words import counted
 
 _COARSE_TOLERANCE = 1e-3
@@ -27,8 +28,13 @@ def vector_listing(title: str, index: str, numbers: Sequence[object]) -> Listing
     return Listing(title + ("" if all(numbers) else " (zero elsewhere)"), (index, "value"), rows)
 
 
-def entry_text(number: object) -> str:
-    return str(number).strip("()") if isinstance(number, complex) else str(number)
+def entry_text(number: Any) -> str:
+    def latex() -> str:
+        from gcverify.formats.codes.latex_matrices import latex_number
+
+        return latex_number(number)
+
+    return Formula(str(number).strip("()") if isinstance(number, complex) else str(number), latex)
 
 
 def json_numbers(numbers: Sequence[object] | None) -> list[object] | None:

@@ -3,11 +3,11 @@
 from gcverify.algebra.number import Cyclotomic
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
-from gcverify.formats.codes.latex_matrices import code_cells, latex_array, latex_number
+from gcverify.formats.codes.latex_matrices import latex_number
 from gcverify.orders.order import TaskOrder
 from gcverify.render.description import describe
 from gcverify.render.markdown import brief_markdown, escaped
-from gcverify.render.matrix_figures import LARGEST_MATRIX_SHOWN
+from gcverify.render.matrix_figures import LARGEST_MATRIX_SHOWN, code_latex
 from gcverify.render.results.task_order import order_latex
 
 _LONGEST_FORMULA = 20_000
@@ -33,7 +33,7 @@ def _formula(value: object) -> str | None:
     if isinstance(value, Cyclotomic):
         return latex_number(value)
     if isinstance(value, GradientCode) and max(value.workers, value.parts) <= LARGEST_MATRIX_SHOWN:
-        return latex_array(code_cells(value))
+        return code_latex(value)
     if isinstance(value, TaskOrder) and max(value.workers, value.load) <= LARGEST_MATRIX_SHOWN:
         return order_latex(value)
     return None

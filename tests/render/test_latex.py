@@ -61,6 +61,16 @@ def test_orders_export_with_a_column_for_each_worker(cli, ending):
         assert Path("out.csv").read_text() == "3,2,1\n1,,3\n2,,\n"
 
 
+def test_parameters_and_prime_fields_export(tmp_path):
+    path, entries = tmp_path / "code.tex", ["x/(x - 1)", "(1 + w3 + w3)*alpha^2 - x + 1/2", 0]
+    gc.export_code(gc.GradientCode([entries], parameters=["alpha", "x"]), path)
+    assert r"\frac{x}{x - 1} & \sqrt{-3} {\alpha}^{2} - x + \frac{1}{2} & 0" in path.read_text()
+    gc.export_code(gc.GradientCode([[1, -1]], field="GF(7)"), path)
+    assert path.read_text().endswith("1 & 6\n\\end{pmatrix}\n\\pmod{7}\n")
+    with pytest.raises(gc.InputError, match="pmod"):
+        gc.read_code(path)
+
+
 def test_users_text_stays_text():
     assert escaped(r"\x{a} 5% --b_c") == r"$\backslash$x$\{$a$\}$ 5\% -{}-b\_c"
 
@@ -84,6 +94,7 @@ def test_write_report_is_the_commands_report(reports):
     gc.write_report(gc.check(gc.read_code(rounded)), "python.tex", name=str(rounded))
     assert Path("python.tex").read_bytes() == Path("floats.tex").read_bytes()
     assert b"Amplification &" in Path("python.tex").read_bytes()
+    assert r"$-\frac{\omega_{8}}{4}$" in Path("decode.tex").read_text(encoding="utf-8")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no TeX engine")

@@ -1,4 +1,4 @@
-"""`export_code`: a code or a task order in the formats of other programs, which all read back."""
+"""`export_code`: a code or a task order in the formats of other programs."""
 
 import io
 import os
@@ -8,7 +8,13 @@ from gcverify.codes.code import GradientCode, precision_of, table_of
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError
 from gcverify.formats.codes.code_file import code_text
-from gcverify.formats.codes.latex_matrices import code_cells, float_text, latex_matrix, order_cells
+from gcverify.formats.codes.latex_matrices import (
+    code_cells,
+    float_text,
+    latex_matrix,
+    modulus,
+    order_cells,
+)
 from gcverify.formats.codes.order_file import order_text
 from gcverify.formats.files import FilePath, naming, write_bytes
 from gcverify.orders.order import TaskOrder
@@ -70,7 +76,7 @@ def _code_content(code: GradientCode, ending: str, budget: Budget) -> bytes:
     if ending == "json":
         return code_text(code).encode()
     if ending == "tex":
-        return latex_matrix(code_cells(code)).encode()
+        return (latex_matrix(code_cells(code)) + modulus(code)).encode()
     if ending in _ARRAYS:
         return _array(code.to_numpy(), "E", ending)
     rows = budget.polling(list(code.to_numpy()))

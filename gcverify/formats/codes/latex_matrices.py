@@ -8,7 +8,8 @@ from fractions import Fraction
 
 from gcverify.algebra.number import Cyclotomic, wrap
 from gcverify.algebra.short_forms import Term, short_form
-from gcverify.codes.code import GradientCode, precision_of, table_of
+from gcverify.algebra.symbolic.fraction import RationalFunction, Terms
+from gcverify.codes.code import GradientCode, characteristic_of, matrix_in_any_field, precision_of
 from gcverify.core.budget import Budget
 from gcverify.formats.results import exact_text
 from gcverify.orders.order import TaskOrder
@@ -21,11 +22,19 @@ def code_cells(code: GradientCode) -> list[list[str]]:
     budget = Budget()
     if precision_of(code) is not None:
         return [list(map(latex_number, row)) for row in budget.polling(code.to_numpy().tolist())]
-    table = table_of(code)
+    if code.parameters:
+        return [list(map(latex_number, row)) for row in budget.polling(code.rows)]
+    table = matrix_in_any_field(code).table
     values = [
         latex_number(wrap(value, table.field.order)) for value in budget.polling(table.values)
     ]
     return [list(map(values.__getitem__, row)) for row in table.grid]
+
+
+def modulus(code: GradientCode) -> str:
+    """What must follow the matrix, lest one over GF(p) be taken for rational."""
+    prime = characteristic_of(code)
+    return f"\\pmod{{{prime}}}\n" if prime else ""
 
 
 def order_cells(order: TaskOrder, padding: str = "") -> list[list[str]]:
@@ -54,12 +63,15 @@ def _lines(cells: Sequence[Sequence[str]]) -> str:
     return " \\\\\n".join("  " + " & ".join(row) for row in cells)
 
 
-def latex_number(number: Cyclotomic | complex) -> str:
-    r"""An exact number in its shortest form, or a float with all its digits.
+def latex_number(number: Cyclotomic | RationalFunction | complex) -> str:
+    r"""An exact entry in its shortest form, or a float with all its digits.
 
     >>> print(latex_number((Cyclotomic.root_of_unity(8) + Cyclotomic.root_of_unity(8, 7)) / 2))
     \frac{\sqrt{2}}{2}
     """
+    if isinstance(number, RationalFunction):
+        top, bottom = (_polynomial(terms, number.parameters) for terms in number.substituted({}))
+        return top if bottom == "1" else rf"\frac{{{top}}}{{{bottom}}}"
     if not isinstance(number, Cyclotomic):
         return re.sub(r"e\+?(-?)0*([0-9]+)", r"e\1\2", float_text(number)).replace("j", "i")
     terms = short_form(number)
@@ -78,6 +90,23 @@ def float_text(number: complex) -> str:
     if not number.imag:
         return repr(number.real)
     return f"{number.real!r}{'-' if number.imag < 0 else '+'}{abs(number.imag)!r}j"
+
+
+def _polynomial(terms: Terms, names: Sequence[str]) -> str:
+    import sympy
+
+    letters = [sympy.latex(sympy.Symbol(name)) for name in names]
+    summands = []
+    for monomial, value in terms.items():
+        powers = zip(letters, monomial, strict=True)
+        product = " ".join(x if n == 1 else f"{{{x}}}^{{{n}}}" for x, n in powers if n)
+        factor = latex_number(value)
+        if product and len(short_form(value)) > 1:
+            factor = f"({factor})"
+        elif product and factor in ("1", "-1"):
+            factor = factor[:-1]
+        summands.append(f"{factor} {product}".strip())
+    return re.sub(r"\+ - ?", "- ", " + ".join(summands)) or "0"
 
 
 def _sum(terms: list[Term], order: int) -> str:

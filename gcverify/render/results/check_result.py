@@ -150,7 +150,7 @@ def _minimal_sets(result: CheckResult) -> Figure:
     caption = f"The smallest {len(sets):,} of {large_count(result.minimal_set_count or 0)}."
     if len(sets) == result.minimal_set_count:
         caption = "All of them."
-    return Figure("Minimal decodable sets", caption, list(map(braced, sets)))
+    return Figure("Minimal decodable sets", caption, list(map(braced, sets)), is_list=True)
 
 
 def _headline(result: CheckResult) -> str:

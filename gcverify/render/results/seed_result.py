@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from gcverify.codes.code import GradientCode
 from gcverify.formats.codes.code_file import written_rows
 from gcverify.render.codes import describe_matrix
-from gcverify.render.description import Description, Figure, Listing
-from gcverify.render.support_picture import support_picture
+from gcverify.render.description import Description, Listing
+from gcverify.render.matrix_figures import code_figures
 from gcverify.render.words import finder_text, fraction_text
 from gcverify.search.seeds.result import SeedResult
 
 _MAX_SIZES = 4
-_LARGEST_MATRIX_SHOWN = 32
 _QUANTITIES = {
     "replies": "expected replies",
     "delay": "expected delay",
@@ -43,17 +41,8 @@ def describe(result: SeedResult, name: str | None) -> Description:
     data = {key: each for key, each in vars(result).items() if key != "code"}
     data["rows"] = written_rows(code)
     description = Description("seed-search", result.status, headline, data, facts, [listing])
-    description.figures.append(lambda: support_picture(code))
-    if code.workers <= _LARGEST_MATRIX_SHOWN:
-        description.figures.append(lambda: _matrix(code))
+    description.figures += code_figures(code)
     return description
-
-
-def _matrix(code: GradientCode) -> Figure:
-    cells = [[str(entry).replace(" ", "") for entry in row] for row in code.rows]
-    width = max(len(cell) for row in cells for cell in row)
-    lines = [" ".join(cell.rjust(width) for cell in row) for row in cells]
-    return Figure("Matrix", "A row per worker.", lines)
 
 
 def _bound(result: SeedResult) -> str:
