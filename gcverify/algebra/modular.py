@@ -50,7 +50,8 @@ def reductions(
 
 
 def with_montgomery_constant(prime: int) -> tuple[int, int]:
-    return prime, pow(-prime, -1, 1 << 64)
+    """2 has no inverse, but with 2^63 in its place the reduction gives a small number's parity."""
+    return prime, 1 << 63 if prime == 2 else pow(-prime, -1, 1 << 64)
 
 
 def minor_norm_bits(field: Field, vectors: Iterable[Sequence[Element]], most: int) -> list[int]:

@@ -52,12 +52,7 @@ def write_certificate(
     """
     budget = Budget(time_limit, progress)
     require_exact(code, budget)
-    analysis = Analysis(
-        matrix_in_any_field(code).table,
-        MAX_SETS_SPELLED_OUT,
-        budget,
-        "plain" if code.field.startswith("GF") else None,
-    )
+    analysis = Analysis(matrix_in_any_field(code).table, MAX_SETS_SPELLED_OUT, budget, None)
     result = run_analysis(code, None, analysis, budget)
     if result.reason is not None or result.minimal_set_count is None:
         raise Undecided(result.reason)

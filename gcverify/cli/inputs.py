@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from gcverify.cli.command import Run
 from gcverify.cli.table_options import layout_for
+from gcverify.core.errors import InputError, quoted
+from gcverify.formats.files import display_name, naming
 
 if TYPE_CHECKING:
     from gcverify.codes.code import GradientCode
@@ -27,10 +30,10 @@ def _read(
     return value
 
 
-def code(run: Run, path: str, **options: Any) -> GradientCode:
+def code(run: Run, path: str, values: Sequence[str] = (), **options: Any) -> GradientCode:
     from gcverify.formats.codes.schemes import read_code
 
-    return _read(run, read_code, path, **options)
+    return _with_values(run, path, _read(run, read_code, path, **options), values)
 
 
 def order(run: Run, path: str, **options: Any) -> TaskOrder:
@@ -39,16 +42,38 @@ def order(run: Run, path: str, **options: Any) -> TaskOrder:
     return _read(run, read_order, path, **options)
 
 
-def scheme(run: Run, path: str, **options: Any) -> GradientCode | TaskOrder:
+def scheme(
+    run: Run, path: str, values: Sequence[str] = (), **options: Any
+) -> GradientCode | TaskOrder:
     from gcverify.formats.codes.schemes import read_scheme
 
-    return _read(run, read_scheme, path, **options)
+    return _with_values(run, path, _read(run, read_scheme, path, **options), values)
 
 
 def placement(run: Run, path: str) -> TaskOrder:
     from gcverify.formats.codes.schemes import read_placement
 
     return _read(run, read_placement, path)
+
+
+def _with_values(run: Run, path: str, scheme: _Read, settings: Sequence[str]) -> _Read:
+    """Apply each `--set NAME=VALUE`. Of several files, some may have no parameters."""
+    from gcverify.codes.code import GradientCode
+
+    values: dict[str, str] = {}
+    for setting in settings:
+        for item in re.split(r",(?=\s*\w+\s*=)", setting):
+            name, equals, value = map(str.strip, item.partition("="))
+            if not equals or name in values:
+                raise InputError(f"--set needs each name once, as in x=1/2, not {quoted(item)}")
+            values[name] = value
+    if values and isinstance(scheme, GradientCode) and scheme.parameters:
+        run.note("values", ", ".join(f"{name} = {value}" for name, value in values.items()))
+        with naming(path):
+            return cast(_Read, scheme.substitute(values))
+    if values:
+        run.warn(f"{display_name(path)} has no parameters, so --set does nothing to it")
+    return scheme
 
 
 def trace(run: Run, path: str, **options: Any) -> Trace:

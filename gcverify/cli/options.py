@@ -70,9 +70,16 @@ def _renaming(text: str) -> tuple[str, str]:
 
 
 def matrix_options(command: Command) -> Command:
-    """Adds the parameters `transpose`, `variable`, `exact` and `tolerance`."""
+    """Adds the parameters `transpose`, `variable`, `exact`, `tolerance` and `values`."""
     exact = click.option("--exact", is_flag=True, help="Read decimals as exact fractions.")
-    return transpose_option(variable_option(exact(tolerance_option(command))))
+    values = click.option(
+        "--set",
+        "values",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Give a value to a parameter of the code, as in x=1/2. It may be repeated.",
+    )
+    return transpose_option(variable_option(exact(tolerance_option(values(command)))))
 
 
 engine_option = click.option(

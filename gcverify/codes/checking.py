@@ -146,7 +146,6 @@ def check(
     if family := family_of(code):
         return budget.finish(_check_family(code, family, claim, budget, max_sets, engine))
     matrix = matrix_in_any_field(code)
-    engine = "plain" if matrix.table.field.characteristic else engine
     findings = examine(matrix, claim, budget, max_sets=max_sets, engine=engine, seed=seed)
     return budget.finish(_result(code, claim, findings))
 
@@ -203,11 +202,7 @@ def transpose_would_pass(result: CheckResult) -> bool:
     code, claim = result.code, result.claimed_stragglers or 0
     if result.verdict != "refuted" or code.workers * code.parts > _MAX_ENTRIES_FOR_A_HINT:
         return False
-    if (
-        claim >= min(len(parts) for parts in code.assignment)
-        or code.parameters
-        or code.field.startswith("GF")
-    ):
+    if claim >= min(len(parts) for parts in code.assignment) or code.parameters:
         return False
     matrix, budget = matrix_in_any_field(code), Budget(_SECONDS_FOR_A_HINT)
     findings = examine(Matrix(matrix.written.transposed(), matrix.precision), claim, budget)

@@ -9,7 +9,7 @@ from gcverify.codes.analysis.analysis import Analysis
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.spectrum import find_spectrum
 from gcverify.codes.checking import check, needs_numerics
-from gcverify.codes.code import GradientCode, matrix_of, table_of
+from gcverify.codes.code import GradientCode, matrix_in_any_field, matrix_of
 from gcverify.codes.numerical.analysis import TOO_CLOSE, USUAL_SECONDS, NumericalAnalysis
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, Undecided
@@ -35,14 +35,14 @@ def code_ending(code: GradientCode, budget: Budget, copies: int = 1) -> "CodeEnd
 
 def parts_held(code: GradientCode) -> list[int]:
     """Each worker's own load. An idle worker counts as 1, since its reply never matters."""
-    return [max(len(row) - row.count(0), 1) for row in table_of(code).grid]
+    return [max(len(parts), 1) for parts in code.assignment]
 
 
 class CodeEnding:
     """The round ends when the replies decode. Worker w + c·n is copy c of worker w."""
 
     def __init__(self, code: GradientCode, budget: Budget, copies: int) -> None:
-        self._table = table_of(code)
+        self._table = matrix_in_any_field(code).table
         self._code, self._budget, self._copies = code, budget, copies
         self._proved: int | None = None
         self.loads: Sequence[int] = [1] * (code.workers * copies)

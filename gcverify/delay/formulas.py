@@ -10,7 +10,7 @@ from typing import Any, Literal
 import sympy
 
 from gcverify.codes.checking import check
-from gcverify.codes.code import GradientCode
+from gcverify.codes.code import GradientCode, matrix_in_any_field
 from gcverify.core.budget import DEFAULT_TIME_LIMIT
 from gcverify.core.errors import InputError, Undecided, quoted
 from gcverify.delay.closed_forms import reply_chances
@@ -61,6 +61,7 @@ def delay_formula(
         raise InputError(f"the rule must be earliest or worst-case, not {quoted(rule)}")
     values = _expressions(**dict(zip(names, parameters or [None] * len(names), strict=True)))
     [copies] = _expressions(copies=copies)
+    matrix_in_any_field(code)
     result = check(
         code, 0, max_sets=0, time_limit=DEFAULT_TIME_LIMIT if time_limit is None else time_limit
     )

@@ -79,7 +79,7 @@ class _ModularBlock:
 class CodeRounds:
     """Tests replies modulo one prime. It is drawn by hashing the code, so none can be aimed at it.
 
-    Worker w + c·`workers` is copy c of worker w.
+    A code over GF(p) uses p. Worker w + c·`workers` is copy c of worker w.
     """
 
     def __init__(self, blocks: Sequence[Block], workers: int, copies: int, budget: Budget) -> None:
@@ -90,7 +90,9 @@ class CodeRounds:
         for value in values:
             digest.update(str(value).encode())
         skip = int.from_bytes(digest.digest()[:7])
-        reduction = next(modular.reductions(blocks[0].field.order, values, skip))
+        field = blocks[0].field
+        own = modular.Reduction(field.characteristic, 1)
+        reduction = own if own.prime else next(modular.reductions(field.order, values, skip))
         residues = {id(value): reduction.apply(value) for value in values}
         self._moduli = np.array(modular.with_montgomery_constant(reduction.prime), np.uint64)
         self._offsets = range(0, workers * copies, workers)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gcverify.codes.code import GradientCode, rearranged, table_of
+from gcverify.codes.code import GradientCode, matrix_in_any_field, rearranged
 from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
 from gcverify.delay.rounds import Rounds
@@ -31,7 +31,7 @@ def seated(
         budget.poll()
         return float(rounds.play(times[worker_of_row])[0].mean())
 
-    n, kinds, grid = code.workers, cluster.kinds, table_of(code).grid
+    n, kinds, grid = code.workers, cluster.kinds, matrix_in_any_field(code).table.grid
     few = cluster.draw_replies(code.load, generator, _ROUNDS_FOR_SWAPS)
     fastest_first = np.argsort(-cluster.speeds, kind="stable").tolist()
     swaps = min(_MAX_SWAPS, 2 * n * n, int(operations / rounds.operations / _ROUNDS_FOR_SWAPS))
@@ -49,7 +49,7 @@ def seated(
 
 def _dealt(code: GradientCode, fastest_first: list[int], speeds: Floats) -> list[int]:
     """Each worker in turn takes the free row whose parts are served worst so far."""
-    held = (np.array(table_of(code).grid) != 0).astype(np.float64)
+    held = (np.array(matrix_in_any_field(code).table.grid) != 0).astype(np.float64)
     service, taken = np.zeros(code.parts), np.zeros(code.workers)
     worker_of_row = [0] * code.workers
     for worker in fastest_first:

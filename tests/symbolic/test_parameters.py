@@ -4,6 +4,7 @@ import json
 import pickle
 import random
 from itertools import product
+from pathlib import Path
 
 import pytest
 import sympy
@@ -14,6 +15,7 @@ from gcverify.algebra.symbolic.entries import FunctionParser
 from gcverify.algebra.symbolic.factoring import Factorizer
 from gcverify.algebra.symbolic.ring import polynomial_ring
 from gcverify.core.budget import Budget
+from tests.conftest import EXAMPLES
 
 LOSES = [["x", 1, 0], [0, 1, "x/(x-1)"], ["1-x", 0, 1]]
 GAINS = [["x", 1, 0], [0, 1, -1], ["1/2", 0, 1]]
@@ -223,3 +225,17 @@ def test_limits_and_mistakes(entry, names, message):
 def test_out_of_time_is_undecided():
     result = gc.check(family(LOSES), 1, time_limit=0)
     assert (result.verdict, result.exceptions, result.profile) == ("undecided", None, None)
+
+
+def test_commands(cli):
+    file = EXAMPLES / "family.json"
+    result = cli("check", file, "--json")
+    assert (result["exceptions"], result["exceptions_exact"]) == (["x", "x - 1"], True)
+    assert cli("check", file, "--set", "x=0", "--json", status=1)["exceptions"] is None
+    assert "undefined" in cli("check", file, "--set", "x=1", status=2).stderr
+    assert "not a parameter" in cli("check", file, "--set", "y=1", status=2).stderr
+    decoded = cli("decode", file, "--replied", "1,2", "--json")
+    assert decoded["coefficients"] == ["1/x", "(x - 1)/x", "0"]
+    assert "--set x=" in cli("check", file, "--certificate", "proof.json", status=2).stderr
+    assert not Path("proof.json").exists()
+    assert cli("delay", file, "--set", "x=2", "--model", "exp(1)", "--json")["results"][0]["mean"]

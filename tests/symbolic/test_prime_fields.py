@@ -115,17 +115,28 @@ NEED_NUMBERS = {
     "worst_amplification": gc.worst_amplification,
     "repair": gc.repair,
     "export_code": lambda code: gc.export_code(code, "code.npy"),
-    "evaluate_delay": lambda code: gc.evaluate_delay(code, "exp(1)"),
-    "sweep_delay": lambda code: gc.sweep_delay(code, "exp(1)", copies=2),
     "to_numpy": gc.GradientCode.to_numpy,
     "coefficients": lambda code: code.coefficients([0, 1]),
     "tolerance": lambda code: gc.check(code, tolerance=1e-3),
 }
+DELAYS = {
+    "evaluate_delay": lambda code: gc.evaluate_delay(code, "exp(1)").mean,
+    "sweep_delay": lambda code: gc.sweep_delay(code, "exp(1)", copies=2)[1].mean,
+    "compare_delays": lambda code: gc.compare_delays({"": code}, "exp(1)").results[0][1].mean,
+    "plan_iteration": lambda code: next(
+        option.mean / 2  # A worker computes two parts.
+        for option in gc.plan_iteration(3, 2, "exp(1)", own={"": code}, work=0.01).options
+        if option.name.startswith("own")
+    ),
+    "delay_formula": lambda code: gc.delay_formula(code, "exp", 1),
+}
 FOLLOW_THE_CODE = {
+    *DELAYS,
     "check",
     "decode",
-    "delay_formula",
     "direct_sum",
+    "equivalent",
+    "explain",
     "repeat_code",
     "write_code",
     "write_certificate",
@@ -140,6 +151,26 @@ def test_what_needs_complex_numbers_says_so(name, code, message, tmp_path, monke
     with pytest.raises(gc.InputError, match=message):
         NEED_NUMBERS[name](code)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("name", DELAYS)
+def test_delay_follows_the_field_and_needs_values(name):
+    assert float(DELAYS[name](TERNARY)) == pytest.approx(1 / 3 + 1 / 2)
+    with pytest.raises(gc.InputError, match="parameters"):
+        DELAYS[name](FAMILY)
+
+
+@pytest.mark.parametrize("p", [2, 3, 2**61 - 1])
+def test_a_replayed_round_ends_when_the_replies_decode(p):
+    generator = random.Random(p)
+    rows = [generator.choices([0, 1, -1, p // 2], k=5) for _ in range(10)]
+    times = [generator.sample(range(1, 11), 10) for _ in range(40)]
+    ends = [
+        next(t for t in range(1, 11) if decodes(rows, [w for w in range(10) if row[w] <= t], p))
+        for row in times
+    ]
+    delay = gc.evaluate_delay(gc.GradientCode(rows, field=f"GF({p})"), gc.Trace(times))
+    assert delay.mean == pytest.approx(sum(ends) / 40)
 
 
 def test_no_call_that_takes_a_code_is_overlooked():
