@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from gcverify.core.threads import core_count
 
@@ -41,17 +42,20 @@ def best_time(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def run_command(command: list[str], repeats: int = 1, *, first_use: bool = False) -> Run:
-    """The fastest of `repeats` runs. On `first_use`, no compiled kernel has been kept."""
+def run_command(
+    command: list[str], repeats: int = 1, *, first_use: bool = False, folder: Path | None = None
+) -> Run:
+    """The fastest of `repeats` runs in `folder`. On `first_use`, no kernel has been compiled."""
     runs = []
     for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as folder:
-            figures = os.path.join(folder, "figures")
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = os.path.join(scratch, "figures")
             output = subprocess.check_output(
                 [sys.executable, "-c", _LAUNCHER, figures, *command],
-                env={**os.environ, "NUMBA_CACHE_DIR": folder} if first_use else None,
+                env={**os.environ, "NUMBA_CACHE_DIR": scratch} if first_use else None,
                 stderr=subprocess.DEVNULL,
                 text=True,
+                cwd=folder,
             )
             with open(figures) as file:
                 seconds, peak = map(float, file.read().split())

@@ -4,7 +4,8 @@ import atexit
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 _SECONDS_BETWEEN_POLLS = 0.02
 _THREAD_NAME = "gcverify slices"
@@ -24,27 +25,30 @@ def run_in_slices(tasks: Sequence[Callable[[], bool]], poll: Callable[[], None])
     An exception from `poll` or from a task stops the other tasks after their current slice.
     """
     stop = threading.Event()
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
 
-    def repeat(task: Callable[[], bool], outcome: Future[None]) -> None:
+    def repeat(task: Callable[[], bool]) -> None:
         try:
             while not stop.is_set() and task():
                 pass
         except BaseException as error:
-            outcome.set_exception(error)
+            outcomes.put(error)
         else:
-            outcome.set_result(None)
+            outcomes.put(None)
 
     poll()
-    running: set[Future[None]] = {Future() for _ in tasks}
+    running, error = len(tasks), None
     try:
-        for pair in zip(tasks, running, strict=True):
+        for task in tasks:
             # An executor would be joined at exit before a compilation could be told to give up.
-            threading.Thread(target=repeat, args=pair, name=_THREAD_NAME, daemon=True).start()
-        while running:
+            threading.Thread(target=repeat, args=[task], name=_THREAD_NAME, daemon=True).start()
+        while running and error is None:
             poll()
-            finished, running = wait(running, _SECONDS_BETWEEN_POLLS, FIRST_EXCEPTION)
-            for future in finished:
-                future.result()
+            with suppress(Empty):
+                error = outcomes.get(timeout=_SECONDS_BETWEEN_POLLS)
+                running -= 1
+        if error is not None:
+            raise error
     finally:
         stop.set()
 

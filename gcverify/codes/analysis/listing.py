@@ -7,10 +7,9 @@ or one set from each block, is a search for the smallest sums.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 
 from gcverify.codes.analysis.tally import Tally
-from gcverify.core.bitsets import positions_in
 from gcverify.core.budget import Budget
 
 
@@ -31,10 +30,12 @@ def list_minimal_sets(
             for groups in tally.smallest_minimal_sets(budget)
         ]
         per_block.append(list(islice(heapq.merge(*expansions), limit)))
-    return [
-        tuple(workers - 1 - bit for bit in reversed(positions_in(-cost % (1 << workers))))
-        for cost in islice(_ascending_sums(per_block, budget), limit)
-    ]
+    return [_members(cost, workers) for cost in islice(_ascending_sums(per_block, budget), limit)]
+
+
+def _members(cost: int, workers: int) -> tuple[int, ...]:
+    digits = f"{-cost % (1 << workers):0{workers}b}".encode()
+    return tuple(compress(range(workers), digits.replace(b"0", b"\0")))
 
 
 def _ascending_sums(choices: Sequence[Sequence[int]], budget: Budget) -> Iterator[int]:
