@@ -97,9 +97,10 @@ def check(
     result = run.call_with_share(
         share, checking.check, scheme, stragglers, max_sets=max_sets, seed=seed
     )
-    description = describe(
-        result, name, amplification=amplification, approximate=approximate, seed=seed
-    )
+    with run.budget.shared():
+        description = describe(
+            result, name, amplification=amplification, approximate=approximate, seed=seed
+        )
     if certificate is not None:
         run.is_interrupted |= description.is_interrupted
         description.data["certificate"] = _certify(run, result, certificate)
@@ -113,7 +114,7 @@ def _certify(run: Run, result: "CheckResult", path: str) -> dict[str, object]:
 
     obstacle = NOT_CERTIFIABLE if result.arithmetic == "numerical" else result.reason
     if obstacle is None and not run.is_interrupted:
-        with run.budget.until_stopped():
+        with run.budget.shared(), run.budget.until_stopped():
             write_certificate(result.code, path)
         obstacle, run.is_interrupted = run.budget.reason, run.budget.is_interrupted
     if run.is_interrupted:

@@ -6,6 +6,7 @@ guarding of outputs, Ctrl-C, and the exit status.
 
 import functools
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from typing import Any, TypeVar, cast
 
 import click
@@ -42,7 +43,7 @@ class Run:
     """One run of a command: its limits, and what it has to say besides its result.
 
     Attributes:
-        budget: The whole command's. Calls that are given no `time_limit` share it.
+        budget: The whole command's. Until the first `call`, work with no `time_limit` shares it.
         table: The values of `table_options`, for the readers.
         is_interrupted: Whether Ctrl-C cut a `call` short.
         output: Text to print in place of the description, such as a file that has no name.
@@ -62,9 +63,16 @@ class Run:
         self.output: str | None = None
         self._progress, self._outputs, self._labels = progress, outputs, labels
         self._no_deadline = Budget(None, progress)
+        self._sharing = ExitStack()
         self._warnings: list[str] = []
         self._notes: list[tuple[str, str]] = []
         self._readings: list[dict[str, object]] = []
+
+    def carry_out(
+        self, function: Callable[..., Description], options: dict[str, Any]
+    ) -> Description:
+        with self.budget.shared(), self._sharing:
+            return function(self, **options)
 
     def call(self, function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
         """Make a long call with the time that remains. After Ctrl-C, return its partial result."""
@@ -75,12 +83,11 @@ class Run:
     ) -> _Result:
         """`call` with only a share of the time, where more work is to follow."""
         time_limit = share * self.budget.remaining if self.budget.has_time_limit else None
+        # The call gets its limit as it would from Python. What it returns when its time is up
+        # must still be finished, written and described.
+        self._sharing.enter_context(self._no_deadline.shared())
         try:
-            # The call gets its limit as it would from Python, and is free to finish its result.
-            with self._no_deadline.shared():
-                return function(
-                    *arguments, time_limit=time_limit, progress=self._progress, **options
-                )
+            return function(*arguments, time_limit=time_limit, progress=self._progress, **options)
         except Interrupted as stop:
             self.is_interrupted = True
             partial: _Result = stop.result
@@ -156,8 +163,7 @@ def command(
             table = _taken(options, for_tables)
             with progress_display() as progress:
                 run = Run(time_limit, progress, table, outputs, labels)
-                with run.budget.shared():
-                    description = function(run, **options)
+                description = run.carry_out(function, options)
             context.exit(run.deliver(description, as_json, report))
 
         made = click.command(name)(callback)

@@ -17,6 +17,7 @@ from gcverify.codes.examination import Findings, examine, is_judged_numerically,
 from gcverify.codes.matrix import Matrix
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted, require_integer
+from gcverify.core.notebook import Displayed
 
 if TYPE_CHECKING:
     from gcverify.codes.parametric.family import Family
@@ -32,7 +33,7 @@ _MAX_ENTRIES_FOR_A_HINT = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult:
+class CheckResult(Displayed):
     """What `check` proved. Workers count from 0, and what it did not reach is None.
 
     Attributes:

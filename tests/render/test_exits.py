@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -101,14 +102,22 @@ def test_sigterm_keeps_what_is_known(tmp_path):
     assert "Undecided" in (tmp_path / "report.md").read_text(encoding="utf-8")
 
 
+def test_a_result_is_written_after_the_time_is_up(cli, monkeypatch):
+    found = gc.search_seed(5, 3, work=0.01)
+    monkeypatch.setattr("gcverify.atlas.searching.search_seed", lambda *_, **__: found)
+    cli("search", "seed", "-a", 5, "-b", 3, "--time-limit", 0, "-o", "s.json", "--report", "s.tex")
+    assert gc.read_code("s.json") == found.code
+
+
 def test_every_parameter_that_names_a_file_is_guarded():
     guarded = (files.INPUT, files.TABLE, files.OUTPUT, files.PLOT)
     for command in commands():
         assert {"as_json", "report", "time_limit"} <= {each.name for each in command.params}
         for each in command.params:
-            words = f"{each.metavar} {each.name}".upper()
-            if "FILE" in words or each.metavar == "OUT" or each.name in ("model", "output", "plot"):
-                assert each.type in guarded, (command.name, each.name)
+            names_a_file = re.fullmatch(r"OUT|(NAME\|)?FILE(\.\.\.)?", each.metavar or "")
+            if names_a_file or re.fullmatch(r"model|send|output|plot|(.*_)?files?", each.name):
+                # --table only picks one of the other parameters.
+                assert each.type in guarded or each.name == "table", (command.name, each.name)
 
 
 @pytest.mark.parametrize(
