@@ -47,7 +47,8 @@ def _length(terms: list[Term]) -> tuple[int, int]:
     """A cosine counts as the two roots of unity that it is, and digits settle a tie."""
     count = sum(2 if term.function == "cos" and term.argument else 1 for term in terms)
     has_cosines = any(term.function == "cos" for term in terms)
-    bits = sum(abs(math.prod(term.coefficient.as_integer_ratio())).bit_length() for term in terms)
+    common = math.lcm(*(term.coefficient.denominator for term in terms))
+    bits = common.bit_length() + sum(int(term.coefficient * common).bit_length() for term in terms)
     return 2 * count + has_cosines, bits
 
 
