@@ -21,6 +21,7 @@ from gcverify.codes.table import Table, require_shape
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, require_integer
 from gcverify.core.notebook import Displayed
+from gcverify.core.reading import Reading
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,6 +54,8 @@ class GradientCode(Displayed):
     (True, False)
     """
 
+    reading: Reading | None = None
+    """What was read and passed over, if the code came from a file."""
     _family: Family | None = None
     """The entries of a code with parameters, whose `_matrix` has only its support."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from gcverify.codes.cells import as_sequence
 from gcverify.codes.code import valid_claim
@@ -10,6 +10,7 @@ from gcverify.codes.graphs import graph_rows, holding_graph
 from gcverify.codes.table import MAX_SIDE
 from gcverify.core.errors import InputError, require_integer
 from gcverify.core.notebook import Displayed
+from gcverify.core.reading import Reading
 
 MAX_TASKS = 1_000_000
 MAX_PLACES = 2_000_000
@@ -31,6 +32,8 @@ class TaskOrder(Displayed):
     tasks: int
     target: int
     stragglers: int | None
+    reading = cast(Reading | None, None)  # Without an annotation it is no field.
+    """What was read and passed over, if the order came from a file."""
 
     def __init__(
         self,

@@ -38,7 +38,18 @@ def code_from_document(document: object, transpose: bool, budget: Budget) -> Gra
 
 
 def write_code(code: GradientCode, path: FilePath) -> None:
-    """Write `code` and its claim as JSON. The file is replaced whole or not at all."""
+    """Write a gradient code as JSON, with exact entries and any claim of stragglers.
+
+    Args:
+        code: The code.
+        path: The file, which is replaced whole or not at all. `read_code` reads it back.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_code(GradientCode([["1/2", 1]]), pathlib.Path(folder, "code.json"))
+    ...     '["1/2", 1]' in pathlib.Path(folder, "code.json").read_text()
+    True
+    """
     write_text(path, code_text(code))
 
 

@@ -39,7 +39,18 @@ def order_from_document(document: Any, transpose: bool) -> TaskOrder:
 
 
 def write_order(order: TaskOrder, path: FilePath) -> None:
-    """Write `order` as JSON. The file is replaced whole or not at all."""
+    """Write a task order as JSON, with its tasks counted from 1.
+
+    Args:
+        order: The order.
+        path: The file, which is replaced whole or not at all. `read_order` reads it back.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_order(TaskOrder([[0, 1], [1, 0]]), pathlib.Path(folder, "order.json"))
+    ...     "[2, 1]" in pathlib.Path(folder, "order.json").read_text()
+    True
+    """
     write_text(path, order_text(order))
 
 

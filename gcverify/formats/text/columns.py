@@ -46,7 +46,7 @@ def data_columns(
     chosen = None if layout.columns is None else list(map(table.find, layout.columns))
     if chosen is not None and len(set(chosen + labels)) < len(chosen + labels):
         raise InputError("a column is chosen twice, or both as labels and as data")
-    drop_totals(table, subject, chosen, labels[0] if labels else 0)
+    drop_totals(table, subject, chosen, labels[0] if labels else None)
     if given is not False:
         others = sorted({*range(table.width)} - {*labels, *(chosen or ())})
         labels += [column for column in others if _is_named_as_labels(table, column, subject)]
@@ -86,8 +86,11 @@ def settle_empty_rows(table: Table, are_data: bool | None) -> None:
     table.rows = [rows.get(line, [""] * table.width) for line in table.lines]
 
 
-def drop_totals(table: Table, subject: Subject, chosen: list[int] | None, label: int = 0) -> None:
-    """Drop the last rows if they are named as summaries and are that."""
+def drop_totals(
+    table: Table, subject: Subject, chosen: list[int] | None, given: int | None = None
+) -> None:
+    """Drop the last rows if they are named as summaries and are that. Labels may be `given`."""
+    label = given or 0
     count = len(table.rows)
     while count > 1 and _SUMMARY.fullmatch(table.rows[count - 1][label].lower()):
         count -= 1
@@ -102,14 +105,20 @@ def drop_totals(table: Table, subject: Subject, chosen: list[int] | None, label:
         lines = ((row[c], [above[c] for above in table.rows[:count]]) for c in columns)
         is_total = all(_summarises(row[label], *pair) for pair in lines)
         may_be_worker = row[label].lower() in _COULD_NAME_A_WORKER
+        if may_be_worker and (subject.is_ragged or (subject.expressions and given is not None)):
+            continue
         # Rows of a code often repeat, so a worker may well equal the largest of the others.
-        if is_total and not (may_be_worker and (subject.expressions or subject.is_ragged)):
+        if may_be_worker and is_total and subject.expressions:
+            raise InputError(
+                f"line {line}: {quoted(row[label])} may be a worker or a summary of the rows "
+                "above; remove it, or give --label-column if it is a worker"
+            )
+        if is_total:
             table.skipped += in_lines(f"the row {quoted(row[label])}", [line])
             del table.rows[index], table.lines[index]
-        elif is_total or not may_be_worker:
-            doubt = "may be a worker or" if is_total else "is named so, but is not"
+        elif not may_be_worker:
             raise InputError(
-                f"line {line}: {quoted(row[label])} {doubt} a summary of the rows above; "
+                f"line {line}: {quoted(row[label])} is not a summary of the rows above; "
                 "remove it, or rename it if it is data"
             )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gcverify.core.budget import Budget
-from gcverify.core.errors import InputError
+from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, read_bytes
 from gcverify.formats.json_text import parse_json
 from gcverify.formats.text.cells import decode_text, tidied
@@ -42,8 +42,11 @@ _UNREAD_TEXTS = {
     ),
     r"^ *+[⎡⎢⎣]": "SymPy's pretty print",
     r"^(rows|orders): *(\[|\n *- )": "YAML",
-    r"(?i:matrix)\(\s*(GF|Zmod|Integers)\(|\bGF[0-9]*\(\s*\[": "a matrix over a finite field",
+    r"(?i:matrix)\(\s*(GF|Zmod|Integers)\(|\bGF[0-9]*\(\s*\[|^field *[=:]": (
+        'a matrix over a finite field outside a JSON file with a "field"'
+    ),
 }
+_LATEX_MODULUS = re.compile(r"\\[pb]?mod(?![a-z])|\{ ?mod\b|\\mathbb\s*\{?[FZ]\}?_|\bGF\}?\(")
 _TOP = 5_000
 
 
@@ -118,7 +121,13 @@ def _as_text(text: str, budget: Budget) -> Document:
     if re.search(r"(?m)^ +\[,1\]|^ *\[1,\] ", text[:_TOP]):  # R's names for columns and rows.
         return Document(text=re.sub(r"\[,?([0-9]+),?\]", r"V\1", text))
     if (rows := latex_rows(text, budget)) is not None:
-        return Document(rows)
+        if modulus := _LATEX_MODULUS.search(text):
+            raise InputError(
+                f"{quoted(modulus[0])} suggests a finite field, but LaTeX is read over the complex "
+                'numbers; remove it, or write the code as JSON with a "field"'
+            )
+        is_alone = text.lstrip().startswith("\\begin") and text.rstrip().endswith("}")
+        return Document(rows, skipped=[] if is_alone else ["the text around the matrix"])
     if (literal := literal_rows(text, budget)) is not None:
         return Document(literal[0], skipped=in_lines("the title", literal[1]))
     return Document(text=text)

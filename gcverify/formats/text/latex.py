@@ -68,10 +68,6 @@ def latex_rows(text: str, budget: Budget) -> list[list[str]] | None:
     power = re.sub(r"[\s{}]", "", _DECORATION.sub("", after[:200])).lstrip(")]")
     if re.match(r"\^(T|t|\\top|\\intercal)", power):
         return transposed_rows(rows)
-    if modulus := re.match(r"\(?\\[pb]?mod", power):
-        raise InputError(
-            f'{modulus[0]} follows the matrix; for a prime field, use JSON with "field": "GF(p)"'
-        )
     if power.startswith(("^", "'", "/", "+", "-", r"\otimes", r"\cdot", r"\times")):
         raise InputError(f"cannot apply {quoted(power, 12)} to the matrix; write out the result")
     return rows

@@ -75,7 +75,7 @@ def listed_table(rows: Any, subject: Subject, layout: TableLayout) -> Table:
 
 def _cell_text(value: object) -> str:
     if isinstance(value, int | float | complex):
-        return repr(int(value) if isinstance(value, bool) else value)
+        return repr(value)
     return quoted(value)
 
 

@@ -70,7 +70,8 @@ def parse_times(
     times = np.empty((len(rows), len(columns)))
     step = max(1, _CELLS_BETWEEN_POLLS // len(columns))
     for start in range(0, len(rows), step):
-        budget.poll(start / len(rows))
+        if start:
+            budget.poll(start / len(rows))
         chunk = slice(start, start + step)
         quick = _quick_times(list(chain.from_iterable(rows[chunk])))
         if quick is not None:
