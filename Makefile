@@ -32,6 +32,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.plan
 	$(BIN)/python -m benchmarks.delay
 	$(BIN)/python -m benchmarks.collectives
+	$(BIN)/python -m benchmarks.training
 
 reports: $(READY)
 	rm -rf reports

@@ -8,12 +8,11 @@ It needs the `cluster` extra. See docs/training.md.
 import argparse
 import json
 import logging
-import queue
 import time
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from distributed import Client, Scheduler, SpecCluster, Worker
+from distributed import Client, Scheduler, SpecCluster, Worker, as_completed
 
 import gcverify as gc
 
@@ -51,40 +50,39 @@ def loss(parts, weights):
 def reply(share, weights, seconds):
     """On a worker: one combination of the gradients of the parts that it holds."""
     time.sleep(seconds)
-    return sum(entry * gradient(part, weights) for entry, part in share)
+    encoder, parts = share
+    return encoder.encode(gradient(part, weights) for part in parts)
 
 
-def decoded_gradient(client, code, shares, weights, delays):
+def decoded_gradient(client, decoder, shares, weights, delays):
     """The full gradient from the first replies that suffice, and how many those were."""
-    arrivals = queue.SimpleQueue()
+    number = decoder.start_round()
     futures = client.map(reply, shares, [weights] * WORKERS, delays.tolist(), pure=False)
-    for worker, future in enumerate(futures):
-        future.add_done_callback(lambda done, worker=worker: arrivals.put((worker, done)))
-    replied = {}
-    while not code.can_decode(replied):
-        worker, future = arrivals.get()
-        replied[worker] = future
-    coefficients = code.coefficients(replied)
-    replies = client.gather(replied)
-    return sum(coefficients[worker] * replies[worker] for worker in replies).real, len(replies)
+    arrivals, count = as_completed(futures), 0
+    while not decoder.done:
+        future, count = next(arrivals), count + 1
+        decoder.add(futures.index(future), future.result(), round=number)
+    return decoder.gradient(), count
 
 
 def train(client, name, code, parts, straggling):
-    matrix = code.to_numpy()
+    decoder = gc.Decoder(code, FEATURES)
     # Each worker is sent its own parts once, and its tasks then run where those are.
     shares = [
-        client.submit(list, [(matrix[i, j], parts[j]) for j in held], workers=[i], pure=False)
+        client.submit(
+            list, [gc.Encoder(code, i), [parts[j] for j in held]], workers=[i], pure=False
+        )
         for i, held in enumerate(code.assignment)
     ]
     shift = code.load * SECONDS_PER_PART
     delays = shift + straggling
     weights = np.zeros(FEATURES)
     first_loss = loss(parts, weights)
-    decoded_gradient(client, code, shares, weights, np.zeros(WORKERS))  # Warms up, untimed.
+    decoded_gradient(client, decoder, shares, weights, np.zeros(WORKERS))  # Warms up, untimed.
     waits, counts, errors = [], [], []
     for round_delays in delays:
         started = time.perf_counter()
-        decoded, count = decoded_gradient(client, code, shares, weights, round_delays)
+        decoded, count = decoded_gradient(client, decoder, shares, weights, round_delays)
         waits.append(time.perf_counter() - started)
         counts.append(count)
         pieces = np.array([gradient(part, weights) for part in parts])

@@ -135,3 +135,5 @@ from .search.orders.result import (
 )
 from .search.orders.search import search_order as search_order
 from .search.seeds.result import ScoredSeed as ScoredSeed, SeedResult as SeedResult
+from .training.decoder import Decoder as Decoder
+from .training.encoder import Encoder as Encoder

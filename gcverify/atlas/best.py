@@ -88,8 +88,9 @@ def missing_core_advice(workers: int, stragglers: int, real: bool) -> str | None
 def _with_scattered_roots(code: GradientCode) -> GradientCode:
     """The Galois conjugate ζ → ζ^k, with k near N over the golden ratio. The same sets decode.
 
-    Neighbouring roots give a generator polynomial huge coefficients: at 128 workers, decoding then
-    magnifies rounding about 1e18 times. With scattered roots it is about 1e3.
+    Neighbouring roots give a generator polynomial huge coefficients, and at 128 workers a random
+    set of replies then magnifies rounding about 1e18 times. With scattered roots it is about 1e3.
+    The worst sets stay as bad, but they are no longer the typical ones, or runs of neighbours.
     """
     table, order = table_of(code), code.field_order
     steps = (step for step in range(1, order + 1) if math.gcd(step, order) == 1)

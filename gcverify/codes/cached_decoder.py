@@ -18,6 +18,7 @@ from gcverify.core.errors import InputError, require_integer
 
 _SETS_REMEMBERED = 8_192
 _TRUSTED_RESIDUAL = 1e-11
+_ROUNDING_OF_A_SOLVE, _MAX_TERMS_TRUSTED = 1e-13, 1e7
 
 
 class CachedDecoder:
@@ -62,7 +63,10 @@ class CachedDecoder:
         if workers is None:
             raise InputError("these replies do not decode; `decode` gives an approximation")
         weights, _ = self._image.least_squares(workers)
-        is_rough = not np.abs(weights @ self._image.matrix - 1).max() <= _TRUSTED_RESIDUAL
+        # Exact weights, once rounded, would also miss by a share of the terms that cancel.
+        terms = min((np.abs(weights) @ np.abs(self._image.matrix)).max(), _MAX_TERMS_TRUSTED)
+        allowed = max(_TRUSTED_RESIDUAL, _ROUNDING_OF_A_SOLVE * terms)
+        is_rough = not np.abs(weights @ self._image.matrix - 1).max() <= allowed
         if is_rough and isinstance(self._test, Residues):
             exact = find_coefficients(self._matrix.table, workers, Budget.unlimited())
             if exact is None:

@@ -114,6 +114,8 @@ NEED_NUMBERS = {
     "approximation_errors": gc.approximation_errors,
     "worst_amplification": gc.worst_amplification,
     "repair": gc.repair,
+    "Encoder": lambda code: gc.Encoder(code, 0),
+    "Decoder": lambda code: gc.Decoder(code, 1),
     "export_code": lambda code: gc.export_code(code, "code.npy"),
     "to_numpy": gc.GradientCode.to_numpy,
     "coefficients": lambda code: code.coefficients([0, 1]),

@@ -1,0 +1,1 @@
+"""What a training loop needs: the worker's `Encoder`, and the master's `Decoder`."""
