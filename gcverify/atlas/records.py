@@ -120,8 +120,8 @@ def _bound(facts: dict[str, Any]) -> StoredBound:
         raise InputError('"lower_bound" must be a number from 0')
     if not isinstance(facts.get("bound_confirmed"), bool):
         raise InputError('"bound_confirmed" must be true or false')
-    source, run = _name(facts, "bound_source"), _name(facts, "bound_recipe")
-    return StoredBound(value, source, facts["bound_confirmed"], run)
+    source = _name(facts, "bound_solver" if "bound_solver" in facts else "bound_source")
+    return StoredBound(value, source, facts["bound_confirmed"], _name(facts, "bound_recipe"))
 
 
 def _name(facts: dict[str, Any], key: str) -> str:

@@ -34,4 +34,4 @@ class Job:
         return f"{self.subject.key} seed={self.seed} work={self.work!r}{flags}{engine}"
 
     def __str__(self) -> str:
-        return f"run {self.run}, {self.subject}, random seed {self.seed}"
+        return f"run {self.run}, {self.subject}, {self.engine}, random seed {self.seed}"

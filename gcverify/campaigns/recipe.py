@@ -15,7 +15,7 @@ from gcverify.atlas.cells import Cell
 from gcverify.atlas.entries import LARGEST_SEED
 from gcverify.atlas.order_cases import OrderCase
 from gcverify.atlas.searching import MAX_SEED_WORKERS, MAX_WORKERS_CONFIRMED
-from gcverify.campaigns.jobs import Job
+from gcverify.campaigns.jobs import DEFAULT_ENGINE, Job
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Trace, require_workers, resolve_model
 from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
@@ -23,6 +23,7 @@ from gcverify.formats.json_text import require_format
 from gcverify.formats.strict_keys import require_keys
 from gcverify.formats.text.cells import decode_text
 from gcverify.formats.traces.model_file import read_model
+from gcverify.search.engines import chosen_engines
 from gcverify.search.orders.problem import valid_problem
 
 KIND = "search-recipe"
@@ -33,7 +34,7 @@ MAX_WORK = 1e9
 # The default timeout. A unit of work is about a second, and a worker may first compile kernels.
 SECONDS_TO_START, SECONDS_PER_WORK = 600, 10
 _RUN_NAME = re.compile(r"[\w.-]{1,40}")
-_COMMON_KEYS = ("seed", "timeout")
+_COMMON_KEYS = ("seed", "engine", "timeout")
 _SEED_KEYS = ("sizes", "cells", "cores", "real", "confirm")
 _ORDER_KEYS = ("workers", "load", "model")
 
@@ -141,12 +142,16 @@ def _jobs(
     seeds = [require_integer('"seed"', each, 0, 2**64 - 1) for each in _choices(table, "seed", 0)]
     budgets = [_amount("work", each) for each in _choices(table, "work")]
     timeout = _amount("timeout", table["timeout"]) if "timeout" in table else None
-    for work, seed in itertools.product(budgets, seeds):
+    engines = _choices(table, "engine", DEFAULT_ENGINE)
+    for engine in engines:
+        chosen_engines(engine)
+    for work, seed, engine in itertools.product(budgets, seeds, engines):
         for subject in subjects:
             yield Job(
                 subject=subject,
                 run=name,
                 seed=seed,
+                engine=engine,
                 work=work,
                 timeout=timeout or SECONDS_TO_START + SECONDS_PER_WORK * work,
                 real=real,

@@ -28,7 +28,7 @@ from gcverify.search.seeds.result import SeedResult
 
 def request_for(job: Job) -> str:
     subject = job.subject
-    arguments: dict[str, object] = {"seed": job.seed, "work": job.work}
+    arguments: dict[str, object] = {"seed": job.seed, "work": job.work, "engine": job.engine}
     if isinstance(subject, Cell):
         arguments |= {"a": subject.a, "b": subject.b, "real": job.real, "confirm": job.confirm}
     else:
@@ -56,7 +56,8 @@ def answer(request: str, is_stopped: Callable[[], bool] = lambda: False) -> str:
     budget = Budget.unlimited(stop_if_asked)
     try:
         with budget.shared():
-            reply = {"file": record_text(_search(**json.loads(request)))}
+            record = _search(**json.loads(request))
+        reply = {"file": record_text(record)}
     except (InputError, Undecided) as error:
         reply = {"error": str(error)}
     except Exception as error:  # One job's crash must not end the others.
@@ -70,7 +71,7 @@ def _search(release: str, run: str, arguments: dict[str, Any]) -> Record[Any]:
     result: SeedResult | OrderSearchResult
     scheme: Any
     if "a" in arguments:
-        result = search_seed(**arguments, engine="annealing")
+        result = search_seed(**arguments)
         scheme, score = result.code, Score(result.objective, result.exact)
     else:
         if not isinstance(arguments["model"], str):
@@ -78,14 +79,15 @@ def _search(release: str, run: str, arguments: dict[str, Any]) -> Record[Any]:
             arguments |= {"model": Trace(arguments["model"]), "holdout": 0}
         result = search_order(**arguments)
         scheme, score = result.order, score_of(result.delay)
+    proved_by = "atlas" if isinstance(result, SeedResult) and result.bound_stored else run
     lowest = result.lower_bound if result.lower_bound < math.inf else 0.0
     return Record(
         scheme=scheme,
         score=score,
         status=result.status,
         recipe=run,
-        engine=None,
-        bound=StoredBound(lowest, result.bound_source, result.bound_confirmed, run),
+        engine=result.engine,
+        bound=StoredBound(lowest, result.bound_source, result.bound_confirmed, proved_by),
     )
 
 

@@ -6,6 +6,7 @@ import click
 
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import INPUT
+from gcverify.core.budget import Budget
 from gcverify.formats.files import display_name
 from gcverify.render.description import Description, describe
 
@@ -31,6 +32,7 @@ def search_run(run: Run, recipe: str, runs: tuple[str, ...], **options: Any) -> 
     from gcverify.campaigns.campaign import run_campaign
     from gcverify.campaigns.recipe import read_recipe
 
-    run.protect(read_recipe(recipe, options["results"]).files())
+    with Budget.unlimited().shared():  # With no time at all, there is still a count of jobs.
+        run.protect(read_recipe(recipe, options["results"]).files())
     result = run.call(run_campaign, recipe, runs=runs or None, **options)
     return describe(result, display_name(recipe))

@@ -70,7 +70,7 @@ def draw_atlas(
         axes.text(a, b, f"{value:.1f}", ha="center", va="center", fontsize=8, color=ink)
         if (a, b) in optimal:
             axes.add_patch(Rectangle((a - 0.45, b - 0.45), 0.9, 0.9, fill=False, linewidth=1.2))
-    key = "number: mean replies until decoding\nframe: proved optimal\nblank: not coprime"
+    key = "number: mean replies until decoding\nframe: proved best\nblank: not coprime"
     axes.text(0.03, 0.96, key, transform=axes.transAxes, va="top", linespacing=1.6)
     axes.set(title="The best seeds known", xticks=range(1, side + 1), yticks=range(1, side + 1))
     figure.colorbar(mesh, label="replies saved against an MDS seed, %", pad=0.02, aspect=35)

@@ -49,10 +49,11 @@ def _add_optima(page: Page, optima: Mapping[Case, ScoredCase]) -> None:
     page.heading("Proved optima")
     page.paragraph(
         "No order has a lower mean completion time: exactly for the equal workers, and to 1e-9 "
-        "relative for the skewed ones. A *confirmed* proof was repeated by scoring every order. "
-        "The gain is over the well placed order."
+        "relative for the skewed ones. A *confirmed* proof was repeated by scoring every order, in "
+        "a program that shares its listing of a worker's possible lists, and its table of "
+        "durations, with the first. The gain is over the well placed order."
     )
-    header = "workers", "n, r, k", "optimum", "exactly", *_SCHEMES[1:], "gain", "proof"
+    header = "workers", "n, r, k", "optimum", "exactly", *_SCHEMES[1:], "gain", "found by", "proof"
     rows = (
         (
             _NAME_OF_MODEL[case.model],
@@ -61,6 +62,7 @@ def _add_optima(page: Page, optima: Mapping[Case, ScoredCase]) -> None:
             exact if (exact := each.best.exact) and exact.denominator < 10**12 else "",
             *(decimal(delay.mean) for delay in _delays(each)[1:]),
             percent(1 - each.best.mean / each.placed.mean),
+            each.record.engine,
             each.record.bound.bound_source + ", confirmed" * each.record.bound.bound_confirmed,
         )
         for case, each in optima.items()
@@ -98,8 +100,8 @@ def _add_sweep(
             times = [f"{decimal(d.mean)} ({decimal(_messages(d), 2)})" for d in _delays(each)]
             status = f"best found, bound {decimal_below(each.record.bound.lower_bound)}"
             link = page.link("proved best" if each.is_optimal else status, stored_file(case))
-            rows.append((name, x, *times, decimal(each.no_repeats), link))
-    page.table(("workers", symbol, *_SCHEMES, _BOUND, "best known order"), rows)
+            rows.append((name, x, *times, decimal(each.no_repeats), link, each.record.engine))
+    page.table(("workers", symbol, *_SCHEMES, _BOUND, "best known order", "found by"), rows)
 
 
 def _panels(title: str, x_label: str, points: Mapping[int, ScoredCase]) -> tuple[Panel, Panel]:

@@ -29,7 +29,7 @@ def seeds_page(figures: Figures) -> Page:
         "value is the mean number of replies until it decodes, when they come in a uniformly "
         "random order. An MDS seed always needs a − b + 1. The atlas has a seed for each of the "
         f"{len(best)} coprime pairs with a ≤ {LARGEST_SEED}. Of these, {better} beat the MDS seed "
-        f"and {len(optimal)} are proved optimal."
+        f"and {len(optimal)} are proved best."
     )
     replies = {cell: float(entry.exact) for cell, entry in best.items()}
     page.plot("atlas", "Heat map of the atlas", partial(draw_atlas, replies, optimal))
@@ -93,12 +93,18 @@ def _add_points(page: Page, title: str, curves: Curves) -> None:
 def _add_atlas(page: Page, best: dict[Cell, AtlasEntry]) -> None:
     page.heading("The atlas")
     page.paragraph(
-        "Each matrix was checked exactly, and its value recomputed, when this page was made. The "
-        "bounds are stored results of the named runs of `searches/atlas.toml`. They cover every "
-        "field, and are rounded down. `formula` is a counting theorem. `matroid-search` is an "
-        "exhaustive search, and rests on that one program unless CP-SAT has *confirmed* it. A "
-        "`best-found` seed may be beaten. In a field, wN is exp(2πi/N). Where the atlas also has a "
-        "real seed for a complex one, that follows it."
+        "Each matrix was checked exactly, and its value recomputed, when this page was made. "
+        "*Found by* names the engine that found it. A seed that is *best found* may be beaten. In "
+        "a field, wN is exp(2πi/N). Where the atlas also has a real seed for a complex one, that "
+        "follows it."
+    )
+    page.paragraph(
+        "The bounds are stored results of the named runs of `searches/atlas.toml`. They cover "
+        "every field, and are rounded down. `formula` is a counting theorem. `matroid-search` is "
+        "an exhaustive search: it lists the possible supports, and rules out each. Where it is "
+        "*confirmed*, CP-SAT has ruled out each support again by another method. But it took the "
+        "list of supports from the same program, so a support that the list misses would escape "
+        "both."
     )
     rows = []
     for cell, entry in best.items():
@@ -107,7 +113,7 @@ def _add_atlas(page: Page, best: dict[Cell, AtlasEntry]) -> None:
         if real is not None and real.code != entry.code:
             rows.append(_row(page, cell, real, True))
     header = "seed (a, b)", "value", "exactly", "bound", "MDS", "saved", "field", "status"
-    page.table((*header, "bound from", "runs: seed, bound"), rows)
+    page.table((*header, "found by", "bound from", "runs: seed, bound"), rows)
 
 
 def _row(page: Page, cell: Cell, entry: AtlasEntry, is_real: bool) -> tuple[object, ...]:
@@ -122,7 +128,8 @@ def _row(page: Page, cell: Cell, entry: AtlasEntry, is_real: bool) -> tuple[obje
         a - b + 1,
         percent(1 - value / (a - b + 1)),
         "Q" if order == 1 else f"Q(w{order})",
-        entry.status,
+        "proved best" if entry.status == "optimal" else "best found",
+        entry.engine,
         entry.bound_source + ", confirmed" * entry.bound_confirmed,
         f"{entry.recipe}, {entry.bound_recipe}",
     )

@@ -17,6 +17,7 @@ from tests.conftest import EXAMPLES
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+WITHOUT_GCVERIFY = ("--preload", "import sys; sys.modules['gcverify'] = None")
 QUICK = "[runs.quick]\ncells = [[3, 2], [4, 3], [5, 4]]\nwork = 1\n"
 ENDLESS = "[runs.endless]\ncells = [[19, 11]]\nwork = 1e6\n"
 LAST = "[runs.last]\ncells = [[19, 11]]\nwork = 1\n"
@@ -24,7 +25,13 @@ LAST = "[runs.last]\ncells = [[19, 11]]\nwork = 1\n"
 
 def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
     scheduler = start(
-        "distributed.cli.dask_scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", "at.json"
+        "distributed.cli.dask_scheduler",
+        *LOOPBACK,
+        "--port",
+        "0",
+        "--scheduler-file",
+        "at.json",
+        *WITHOUT_GCVERIFY,
     )
     wait_for(lambda: Path("at.json").exists() and Path("at.json").read_text().endswith("}"))
     address = json.loads(Path("at.json").read_text())["address"]
@@ -38,7 +45,7 @@ def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
         arguments = ("search", "run", write_recipe(runs), "--scheduler", address, "--json")
         return start("gcverify", *arguments, *options, stdout=subprocess.PIPE)
 
-    bare = start_worker("--name", "bare", "--preload", "import sys; sys.modules['gcverify'] = None")
+    bare = start_worker("--name", "bare", *WITHOUT_GCVERIFY)
     stopped = gc.run_campaign(write_recipe(QUICK), scheduler=address)
     assert (stopped.remaining, bare.poll()) == (3, None)
     assert re.match("the Dask worker bare at .* lacks gcverify", stopped.reason)

@@ -10,7 +10,8 @@ import pytest
 
 import gcverify as gc
 from gcverify.campaigns import campaign
-from gcverify.campaigns.worker import answer
+from gcverify.campaigns.recipe import read_recipe
+from gcverify.campaigns.worker import answer, request_for
 from gcverify.formats.codes.code_file import written_rows
 from tests.campaigns.conftest import finished_jobs, write_recipe
 from tests.conftest import ROOT
@@ -43,7 +44,7 @@ def run(monkeypatch):
 def seed_file(code, **facts):
     exact = str(gc.check(code).expected_replies)
     bound = {"lower_bound": 1, "bound_source": "matroid-search", "bound_confirmed": False}
-    names = {"recipe": "one", "bound_recipe": "one"}
+    names = {"recipe": "one", "engine": "annealing", "bound_recipe": "one"}
     return {"atlas": {"exact": exact, **bound, **names, **facts}, "rows": written_rows(code)}
 
 
@@ -174,9 +175,32 @@ def test_a_sampled_mean_that_was_stored_as_a_bound_is_replaced(run):
     assert run(recipe).warnings == ()
 
 
+@pytest.mark.parametrize(
+    ("engine", "found_by", "bound_from"),
+    [
+        ("annealing", "annealing", "one"),
+        ("or-tools", "or-tools", "one"),
+        ("auto", "atlas", "atlas"),
+    ],
+)
+def test_a_result_names_its_engine(run, engine, found_by, bound_from):
+    recipe = f'[runs.one]\ncells = [[5, 3]]\nwork = 0.3\nengine = "{engine}"'
+    [job] = read_recipe(write_recipe(recipe)).runs["one"]
+    [kept] = run(recipe, json.loads(json.loads(answer(request_for(job)))["file"])).results
+    facts = json.loads(Path("results/5-3.json").read_text())["atlas"]
+    assert (kept.engine, facts["engine"], facts["bound_recipe"]) == (found_by, found_by, bound_from)
+
+
 def test_a_worker_of_another_release_refuses():
     reply = answer(json.dumps({"release": "0.0.0", "run": "one", "arguments": {"a": 3, "b": 2}}))
     assert "not 0.0.0" in json.loads(reply)["error"]
+
+
+def test_a_campaign_with_engines_resumes_with_nothing_to_do():
+    shutil.copytree(STORED / "campaign-1-engines", "old")
+    result = campaign.run_campaign("old/recipe.toml")
+    assert (result.status, result.searched, result.skipped) == ("done", 0, 2)
+    assert [(each.engine, each.improved) for each in result.results] == [("or-tools", False)] * 2
 
 
 def test_a_campaign_of_version_1_resumes_with_nothing_to_do():
@@ -185,4 +209,4 @@ def test_a_campaign_of_version_1_resumes_with_nothing_to_do():
     assert (result.status, result.searched, result.skipped) == ("done", 0, 3)
     assert [each.status for each in result.results] == ["optimal", "best-found", "optimal"]
     assert result.results[2].exact == Fraction(19, 20)
-    assert not any(each.improved for each in result.results)
+    assert not any(each.improved or each.engine for each in result.results)

@@ -27,18 +27,24 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_campaign_keeps_its_results_and_leaves_no_process(start, cli, stop):
     arguments = ("search", "run", write_recipe(QUICK + ENDLESS), "--processes", "1", "--json")
     campaign = start("gcverify", *arguments, stdout=subprocess.PIPE)
     wait_for(lambda: len(finished_jobs()) == 2)
     [worker] = psutil.Process(campaign.pid).children()
     assert "another campaign" in cli(*arguments, status=2).stderr
+    if stop == signal.SIGTERM:  # As from a batch scheduler, to every process of the job.
+        spent = worker.cpu_times().user
+        wait_for(lambda: worker.cpu_times().user > spent + 2)
+        worker.send_signal(stop)
     campaign.send_signal(stop)
     output = campaign.communicate()[0]
     wait_for(lambda: has_ended(worker))
-    if stop == signal.SIGINT:
+    if stop != signal.SIGKILL:
         assert (campaign.returncode, json.loads(output)["searched"]) == (130, 2)
+    if stop == signal.SIGTERM:
+        assert gc.check(gc.read_code("results/19-11.json")).stragglers == 10
     resumed = cli(*arguments, "--run", "quick")
     assert (resumed["status"], resumed["searched"], resumed["skipped"]) == ("done", 0, 2)
 
@@ -73,7 +79,7 @@ def test_a_hung_job_is_given_up_and_the_next_one_runs():
     others = set(psutil.Process().children())
     result = run_campaign(write_recipe(f"{ENDLESS}timeout = 0.3\n{QUICK}"), processes=1)
     assert (result.searched, result.remaining) == (2, 1)
-    assert "seed (19, 11), random seed 0: given up after 0.3 s" in result.failures[0]
+    assert "seed (19, 11), annealing, random seed 0: given up after 0.3 s" in result.failures[0]
     assert set(psutil.Process().children()) <= others
 
 

@@ -16,6 +16,7 @@ def test_the_recipes_in_searches():
     assert len(atlas.runs["survey"]) == 180
     assert all(13 <= job.subject.a < 2 * job.subject.b for job in atlas.runs["cores"])
     assert all(job.real and job.only_if_complex for job in atlas.runs["real"])
+    assert {job.engine for jobs in atlas.runs.values() for job in jobs} == {"annealing"}
     example = read_recipe(ROOT / "searches" / "example.toml")
     assert list(map(len, example.runs.values())) == [24, 4]
 
@@ -25,6 +26,13 @@ def test_lists_multiply_and_repeats_count_once():
     jobs = read_recipe(write_recipe(f"{runs}seed = [1, 2]\nwork = [1, 5]")).runs["one"]
     assert len(jobs) == 8
     assert {job.subject.problem.loads for job in jobs} == {(2, 2, 2), (3, 2, 1)}
+
+
+def test_a_job_that_names_no_engine_is_the_annealing_job_of_earlier_releases():
+    runs = f"{RUN}cells = [[5, 2]]\n[runs.two]\nwork = 1\ncells = [[5, 2]]\n"
+    recipe = read_recipe(write_recipe(f'{runs}engine = ["annealing", "auto"]'))
+    keys = [job.key for jobs in recipe.runs.values() for job in jobs]
+    assert keys == ["5-2 seed=0 work=1.0"] * 2 + ["5-2 seed=0 work=1.0 engine=auto"]
 
 
 def test_paths_in_a_recipe(cli):
@@ -56,6 +64,8 @@ def test_a_recipe_saved_on_windows(encoding):
         (f"{RUN}sizes = [1, 512]", "at most 20,000 jobs"),
         (f"{RUN}confirm = true", "at most 11"),
         (f"{RUN}real = 'no'", "true or false"),
+        (f"{RUN}engine = 'cp-sat'", "engine must be one of auto, or-tools, annealing"),
+        (f"{RUN}timeout = 0", '"timeout" must be a number above 0'),
         (f"{RUN}seed = []", "empty list"),
         (f"{RUN}seed = -1", '"seed" must be from 0'),
         (ORDER, '"model" is missing'),

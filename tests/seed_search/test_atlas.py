@@ -30,6 +30,7 @@ def test_every_entry_is_verified_again(a, b):
         assert (checked.optimal, checked.expected_replies) == (True, entry.exact)
         assert entry.lower_bound <= float(entry.exact) <= a - b + 1
         assert (entry.status == "optimal") == (entry.lower_bound == float(entry.exact))
+        assert entry.engine in ("annealing", "branch-and-bound", "construction")
         assert entry.bound_recipe in RUNS
         assert entry.recipe in (*RUNS, f"({a - b}, {b}) and a block")
     assert best.exact <= real.exact

@@ -28,7 +28,8 @@ _TITLES_AND_CAVEATS = {
     GRADIENT_PAPER: (
         "Gradient codes",
         "Our copy has the captions of the figures but not the pictures, so their rows test what "
-        "the text says of them.",
+        "the text says of them. The paper calls a code *optimal* if it has the least load: "
+        "n·w = k·(s + 1).",
     ),
     SCHEDULING_PAPER: (
         "Task orders",
