@@ -120,6 +120,7 @@ from .planning.planner import plan_iteration as plan_iteration
 from .planning.result import Plan as Plan, PlanOption as PlanOption
 from .render.assignments import write_assignment as write_assignment
 from .render.plots.delays import plot_delays as plot_delays, plot_sweeps as plot_sweeps
+from .render.plots.explanations import plot_explanation as plot_explanation
 from .render.plots.fits import plot_fit as plot_fit
 from .render.plots.networks import (
     plot_network_fit as plot_network_fit,
@@ -135,5 +136,11 @@ from .search.orders.result import (
 )
 from .search.orders.search import search_order as search_order
 from .search.seeds.result import ScoredSeed as ScoredSeed, SeedResult as SeedResult
+from .structure.equivalence import Equivalence as Equivalence, equivalent as equivalent
+from .structure.explanation import (
+    BlockExplanation as BlockExplanation,
+    Explanation as Explanation,
+    explain as explain,
+)
 from .training.decoder import Decoder as Decoder
 from .training.encoder import Encoder as Encoder

@@ -142,7 +142,7 @@ class EntryParser:
             return Constant(self.charge(_root_of_unity(int(fmpz(root[1])))))
         raise InputError(
             f"unknown symbol {quoted(name)}; the known ones are wN (as in w6), i, pi, "
-            "GoldenRatio, sqrt, exp, cos, sin and tan"
+            'GoldenRatio, sqrt, exp, cos, sin and tan; a JSON file may declare "parameters"'
         )
 
     def knows(self, name: str) -> bool:

@@ -84,6 +84,8 @@ def read_record(document: Any, budget: Budget) -> Record[Any]:
     if is_order:
         lists, tasks = valid_lists(document["orders"], document.get("tasks"), first=1)
         scheme = TaskOrder(lists, tasks=tasks, target=document.get("target"))
+    elif document.keys() & {"field", "parameters"}:
+        raise InputError('a stored seed is a complex matrix, with no "field" or "parameters"')
     else:
         scheme = assemble(parse_cells(document.get("rows"), budget)[0], None, None)
     if facts.get("engine") not in (None, *get_args(FoundBy)):

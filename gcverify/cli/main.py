@@ -13,6 +13,8 @@ from gcverify.cli.collective import collective
 from gcverify.cli.command import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, UNDECIDED
 from gcverify.cli.decode import decode
 from gcverify.cli.delay import delay
+from gcverify.cli.equivalent import equivalent
+from gcverify.cli.explain import explain
 from gcverify.cli.export import export
 from gcverify.cli.fit import fit
 from gcverify.cli.plan import plan
@@ -77,6 +79,8 @@ def _fail(message: str, status: int) -> None:
         collective,
         decode,
         delay,
+        equivalent,
+        explain,
         export,
         fit,
         plan,

@@ -8,6 +8,7 @@ from gcverify.reports.complete import complete_check
 from gcverify.reports.drawing import Curves, Panel, draw_atlas, draw_panels
 from gcverify.reports.figures import MODEL, Figures
 from gcverify.reports.pages import GRADIENT_PAPER, Page, decimal, decimal_below, percent
+from gcverify.reports.small_seeds import add_small_seeds
 
 Cell = tuple[int, int]
 _LONGEST_DENOMINATOR = 9_999
@@ -34,6 +35,7 @@ def seeds_page(figures: Figures) -> Page:
     replies = {cell: float(entry.exact) for cell, entry in best.items()}
     page.plot("atlas", "Heat map of the atlas", partial(draw_atlas, replies, optimal))
     _add_figures(page, figures)
+    add_small_seeds(page)
     _add_atlas(page, best)
     return page
 

@@ -11,6 +11,8 @@ import pytest
 from flint import nmod_mat
 
 import gcverify as gc
+from gcverify.atlas.records import SEEDS, read_record
+from gcverify.core.budget import Budget
 from tests.conftest import EXAMPLES, ROOT
 
 TERNARY = gc.read_code(EXAMPLES / "ternary.json")
@@ -173,6 +175,12 @@ def test_a_replayed_round_ends_when_the_replies_decode(p):
     ]
     delay = gc.evaluate_delay(gc.GradientCode(rows, field=f"GF({p})"), gc.Trace(times))
     assert delay.mean == pytest.approx(sum(ends) / 40)
+
+
+def test_a_campaign_does_not_take_it_for_a_rational_seed():
+    document = json.loads((SEEDS / "5-2.json").read_text())
+    with pytest.raises(gc.InputError, match="field"):
+        read_record({**document, "field": "GF(3)"}, Budget())
 
 
 def test_no_call_that_takes_a_code_is_overlooked():

@@ -79,20 +79,21 @@ class _Search:
     def where_lost(self, stragglers: int) -> None:
         """List the factors where so many stragglers, generically tolerated, no longer are."""
         minors = self._minors
-        vanishing: dict[int, list[int]] = defaultdict(list)
+        vanishing: dict[int, set[int]] = defaultdict(set)
         for done, basis in enumerate(sorted(minors.generic, key=lambda b: len(minors.generic[b]))):
             self._budget.poll(done / len(minors.generic))
             for factor in self._factors(basis):
-                vanishing[factor].append(basis)
+                vanishing[factor].add(basis)
         poles = self._poles_of_minimal_sets()
         for factor in set().union(*poles.values()) - self._listed:
             lost = vanishing[factor]
-            bases = minors.generic.keys() - lost
             # A smaller fatal set can only show in a basis next to one that is lost.
-            nearby = {b ^ 1 << w | minors.ones for b in lost for w in positions_in(b)} & bases
-            sizes = (minors.fatal_size(basis, bases) for basis in nearby)
+            nearby = {b ^ 1 << w | minors.ones for b in lost for w in positions_in(b)} - lost
+            sizes = (
+                minors.fatal_size(b, minors.generic, lost) for b in nearby if b in minors.generic
+            )
             if min(sizes, default=stragglers + 1) <= stragglers or (
-                not bases and self._fewest_fatal_at(factor) <= stragglers
+                len(lost) == len(minors.generic) and self._fewest_fatal_at(factor) <= stragglers
             ):
                 self._confirm(factor)
         if self._has_several:

@@ -17,6 +17,8 @@ from gcverify.core.errors import Undecided
 
 MAX_MINORS = 200_000
 MAX_TERMS_OF_MINORS = 10_000_000
+# FLINT cannot be interrupted, and takes seconds to multiply or factor one of this size.
+MAX_TERMS_OF_ONE_MINOR = 100_000
 
 
 class Minors:
@@ -41,7 +43,7 @@ class Minors:
         for entry in row:
             missing = cofactors(ring, entry.denominator, multiple, self._budget)[1]
             multiple = ring.reduce(multiple * missing)
-            self._require_room(1, len(multiple) * len(row))
+            self._require_room(1, len(multiple) * len(row), len(multiple))
         quotients = (cofactors(ring, multiple, e.denominator, self._budget)[1] for e in row)
         return [ring.reduce(e.numerator * q) for e, q in zip(row, quotients, strict=True)]
 
@@ -66,7 +68,7 @@ class Minors:
                 if total := reduce(total):
                     larger[rows] = total
                     terms += len(total)
-                    self._require_room(len(larger), terms)
+                    self._require_room(len(larger), terms, len(total))
             minors = larger or minors
         return minors
 
@@ -78,7 +80,12 @@ class Minors:
                     seen.add(smaller | row)
                     yield smaller | row
 
-    def _require_room(self, minors: int, terms: int) -> None:
+    def _require_room(self, minors: int, terms: int, longest: int) -> None:
+        if longest > MAX_TERMS_OF_ONE_MINOR:
+            raise Undecided(
+                f"a minor is past the limit of {MAX_TERMS_OF_ONE_MINOR:,} terms; give values to "
+                "some of the parameters"
+            )
         if minors > MAX_MINORS or terms > MAX_TERMS_OF_MINORS:
             raise Undecided(
                 f"the minors are past the limit of {MAX_MINORS:,} polynomials and "
@@ -101,11 +108,12 @@ class Minors:
                 return dict(zip(self.ring.names, point, strict=True))
         raise AssertionError("the integers ran out")
 
-    def fatal_size(self, basis: int, bases: Container[int]) -> int:
+    def fatal_size(self, basis: int, bases: Container[int], lost: Container[int] = ()) -> int:
         """The workers that can replace the all-ones row in a basis are a minimal fatal set."""
         self._budget.poll()
         outside = positions_in((self.ones - 1) & ~basis)
-        return sum(basis ^ self.ones | 1 << worker in bases for worker in outside)
+        others = (basis ^ self.ones | 1 << worker for worker in outside)
+        return sum(other in bases and other not in lost for other in others)
 
     def fewest_fatal(self, bases: Collection[int]) -> int:
         return min(self.fatal_size(basis, bases) for basis in bases if basis & self.ones)
