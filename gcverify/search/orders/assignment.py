@@ -14,6 +14,7 @@ from gcverify.search.orders.problem import Integers, Lists, Problem
 _TASKS_AT_ONCE = 96
 _UNITS = 1e9
 _SHARE_WITHOUT_A_PLACE = 0.15
+_PREFERENCE = 0.02
 _WORK_OF_A_CALL, _WORK_OF_AN_ARC, _WORK_OF_A_NUMBER = 2e-4, 2e-7, 3e-9
 
 
@@ -26,6 +27,8 @@ class Assigner:
         self._width = self._grid.shape[1]
         self._places = np.flatnonzero(self._grid >= 0)
         self.work = 0.0
+        self.openings = np.empty((problem.workers, 0), np.int64)
+        """With a placement, the first tasks that each worker is to prefer when all is dealt."""
 
     @property
     def lists(self) -> Lists:
@@ -205,6 +208,9 @@ class Assigner:
             moved = ties[owners, sources] - ties[owners, column]
             changes = moved * (strengths[owners, column] - strengths[owners, sources])
             extras = changes.sum(axis=1, where=~np.isin(np.arange(ties.shape[2]), open_columns))
+        elif column < self.openings.shape[1]:
+            is_preferred = grid[owners, sources] == self.openings[owners, column]
+            extras = is_preferred * _PREFERENCE * costs.of_tasks(others[grid[owners, sources]])
         chosen = sources[
             self._flow(costs, gains, others, rows, grid[owners, sources], extras, noise)
         ]

@@ -18,8 +18,8 @@ from gcverify.search.orders.problem import Lists, Problem
 from gcverify.search.orders.starts import filled
 from gcverify.search.orders.times import Times
 
-_MAX_TASKS, _MAX_WORKERS = 10, 32
-_MAX_CLASSES = 3
+_MAX_TASKS, _MAX_WORKERS = 12, 32
+_MAX_CLASSES, _MIXES_OF_A_SIZE = 4, 4
 _FIRST_STEPS, _FURTHER_STEPS = 10, 40
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 4e-9
 _WORK_OF_A_CHOICE = 0.01
@@ -37,7 +37,7 @@ class _Block:
 
 
 class Blocks:
-    """Workers fall in classes: by kind if there are few, and else a faster and a slower half."""
+    """Workers fall in classes: by kind if there are few, and else by quarters of speed."""
 
     def __init__(self, problem: Problem, times: Times) -> None:
         self._problem, self._typical = problem, times.typical
@@ -45,14 +45,18 @@ class Blocks:
         ranked = sorted(filter(problem.loads.__getitem__, range(len(keys))), key=keys.__getitem__)
         self._classes = [list(own) for _, own in itertools.groupby(ranked, keys.__getitem__)]
         if len(self._classes) > _MAX_CLASSES:
-            # Dealing one half backwards evens out the blocks.
-            self._classes = [ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :][::-1]]
+            # Dealing back and forth evens out the blocks.
+            quarters = np.array_split(ranked, _MAX_CLASSES)
+            self._classes = [own[:: (-1) ** index].tolist() for index, own in enumerate(quarters)]
+        load = max(problem.loads)
+        sizes = range(1, min(problem.tasks, 2 * load + 2, _MAX_TASKS) + 1)
+        mixes = sorted(
+            (error > 1e-9, abs(tasks - load - 0.1), tasks, counts)
+            for tasks in sizes
+            for error, counts in self._mixes(tasks)
+        )
         self._blocks = [
-            block
-            for tasks in range(min(problem.tasks, _MAX_TASKS), 0, -1)
-            for shares in [[len(own) * tasks / problem.tasks for own in self._classes]]
-            for counts in itertools.product(*({math.floor(x), math.ceil(x)} for x in shares))
-            if (block := self._new_block(counts, tasks))
+            own for *_, tasks, counts in mixes if (own := self._new_block(counts, tasks))
         ]
         self._chosen: list[_Block] = []
 
@@ -67,11 +71,21 @@ class Blocks:
             if block.steps:
                 spent += self._refine(block, of_class, costs, generator, 0)
         while spent < work and self._blocks and not stopped.is_set():
-            block = min(self._blocks, key=self._urgency)
+            # New blocks come first, but not always, since there may be too many to try.
+            begun = [block for block in self._blocks if block.steps]
+            is_exploring = len(begun) < 3 or generator.random() < 0.8
+            block = min(self._blocks if is_exploring else begun, key=self._urgency)
             steps = _FURTHER_STEPS if block.steps else _FIRST_STEPS
             spent += self._refine(block, of_class, costs, generator, steps)
         self._chosen = self._choose(stopped)
         return self._laid_out() if self._chosen else None, spent
+
+    def _mixes(self, tasks: int) -> list[tuple[float, tuple[int, ...]]]:
+        """The counts of workers nearest to these tasks' share of each class, and how near."""
+        shares = np.array([len(own) * tasks / self._problem.tasks for own in self._classes])
+        mixes = itertools.product(*({math.floor(share), math.ceil(share)} for share in shares))
+        errors = [(abs((mix - shares).sum()) + abs(mix - shares).sum(), mix) for mix in mixes]
+        return sorted(errors)[:_MIXES_OF_A_SIZE]
 
     def _new_block(self, counts: tuple[int, ...], tasks: int) -> _Block | None:
         examples = [min(own, key=self._problem.loads.__getitem__) for own in self._classes]

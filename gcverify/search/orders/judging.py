@@ -102,7 +102,13 @@ class Judge:
 
     @cached_property
     def _few_rounds(self) -> Floats:
-        return np.ascontiguousarray(self._rounds[..., :_FEW_ROUNDS])
+        """Of those that guide, so that what is fitted to them gains nothing before the judge."""
+        rounds = self._rounds
+        if self.hides_rounds:
+            assert self.times.timing.trace is not None
+            count = min(self.times.timing.trace.rounds, _FEW_ROUNDS)
+            rounds = self.times.draw(numpy_generator(self._streams("estimates")), count)
+        return np.ascontiguousarray(rounds[..., :_FEW_ROUNDS])
 
 
 @dataclass(frozen=True)

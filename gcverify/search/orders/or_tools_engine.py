@@ -1,5 +1,6 @@
 """The OR-Tools engine: assignments and flows at any size, and CP-SAT for blocks and small cases."""
 
+import random
 from collections.abc import Callable
 from functools import partial
 
@@ -12,15 +13,16 @@ from gcverify.search.orders.costs import Costs, costs_from_laws, costs_from_roun
 from gcverify.search.orders.judging import Judged, Setting, ends_of_rounds
 from gcverify.search.orders.problem import Lists
 from gcverify.search.orders.sat import improve_some_lists
+from gcverify.search.orders.shared_pairs import paired_openings
 from gcverify.search.orders.starts import random_lists
 from gcverify.search.orders.times import numpy_generator
 
-_FIRST_TURNS = 3
+_FIRST_TURNS = 4
 _REFITS = 3
 _WORK_OF_A_PLACE = 1e-4
 _MAX_DOUBLINGS = 3
 _MAX_TIMES_IN_COSTS, _MAX_ROUNDS_IN_COSTS = 2e6, 1024
-_LEAST_WORK_FOR_BLOCKS = 0.1
+_LEAST_WORK_FOR_BLOCKS, _WORK_OF_PAIRS = 0.1, 0.2
 
 _Method = Callable[[Lists, np.random.Generator, float], tuple[Lists | None, float]]
 
@@ -47,15 +49,20 @@ class OrToolsEngine:
         methods: list[_Method] = [self._assign_by_laws]
         if is_small:
             if is_alone and self._turn > 1:
-                methods = [self._solve_parts, self._start_afresh]
+                tiles = self._turn % 4 == 2 and not (self._problem.placement or self._problem.spare)
+                methods = [self._solve_parts, self._tile if tiles else self._start_afresh]
         else:
             if self._judge.times.timing.trace:
                 methods.append(partial(self._assign, self._costs_from_rounds))
-            can_tile = self._problem.placement is None and not self._problem.spare
-            if can_tile and (is_alone or work >= _LEAST_WORK_FOR_BLOCKS):
+            if self._problem.placement is None and self._has_time_for_blocks(work):
                 methods.append(self._tile)
             methods += methods[: 2 - len(methods)]
         return [partial(self._attempt, *each, work) for each in enumerate(methods)]
+
+    def _has_time_for_blocks(self, work: float) -> bool:
+        """They pay only if every task is needed, and CP-SAT takes a while to load."""
+        may_pay = self._judge.table is None and not self._problem.spare
+        return may_pay and (self._setting.is_alone or work >= _LEAST_WORK_FOR_BLOCKS)
 
     def _attempt(self, number: int, method: _Method, work: float) -> tuple[Judged | None, float]:
         generator = numpy_generator(self._setting.streams("or-tools", self._turn, number))
@@ -78,12 +85,19 @@ class OrToolsEngine:
     ) -> tuple[Lists, float]:
         """The costs are fitted again as the order improves, since its rounds then end sooner."""
         enough = _WORK_OF_A_PLACE * (100 + sum(self._problem.loads))
-        work = min(work, enough * 2 ** min(self._turn, _MAX_DOUBLINGS))
+        limit, work = work, min(work, enough * 2 ** min(self._turn, _MAX_DOUBLINGS))
         assigner = Assigner(self._problem, lists, generator)
+        placement, stopped = self._problem.placement, self._setting.budget.stopped
+        if placement and self._turn == 1 and self._has_time_for_blocks(limit):
+            stream = random.Random(int(generator.integers(2**63)))
+            assigner.openings, assigner.work = paired_openings(
+                placement, stream, _WORK_OF_PAIRS, stopped
+            )
+            work += assigner.work
         for refit in range(1, _REFITS + 1):
             costs = fit(assigner.lists, generator)
             assigner.work += self._judge.work_of_an_estimate
-            assigner.improve(costs, work * refit / _REFITS, self._setting.budget.stopped)
+            assigner.improve(costs, work * refit / _REFITS, stopped)
         return assigner.lists, assigner.work
 
     def _costs_from_laws(self, lists: Lists) -> Costs:

@@ -18,8 +18,8 @@ from gcverify.search.orders.states import fits_in_a_table
 from gcverify.search.orders.times import Times
 
 _FEWEST_TRIALS, _MAX_TRIALS = 1_000, 1_000_000
-_OPERATIONS_PER_EFFORT = 6e7
-_SHARE_FOR_A_BASELINE = 1 / 16
+_OPERATIONS_PER_EFFORT = 1e8
+_SHARE_FOR_A_BASELINE = 1 / 32
 _WORKERS_INTEGRATED = 8
 _MAX_NODES_WITHOUT_REPEATS = 5_000
 
@@ -27,7 +27,7 @@ _MAX_NODES_WITHOUT_REPEATS = 5_000
 class Scorer:
     """Scores each scheme once. Sampled ones share their rounds, which the search never sees.
 
-    A baseline is played only on the first sixteenth of them, unless it is scored `in_full`.
+    A baseline is played only on the first few of them, unless it is scored `in_full`.
     """
 
     def __init__(self, problem: Problem, times: Times, effort: float, seed: int) -> None:
