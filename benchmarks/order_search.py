@@ -1,82 +1,127 @@
-"""The order search against its targets, as whole commands. It takes about four minutes."""
+"""The order search, as whole commands.
+
+Name the tables to make: `auto`, `or-tools`, `engines`. All three take about nine minutes.
+"""
 
 import json
-import resource
+import sys
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
-from benchmarks.measuring import GCVERIFY, duration, print_header, print_row, run_command
+import numpy as np
+
+from benchmarks.measuring import GCVERIFY, Run, duration, print_header, print_row, run_command
+
+PLACEMENT = Path(__file__).parent.parent / "tests" / "faults" / "regular-200-placement.csv"
+THREE_SPEEDS = "3*shifted-exp(1, 2); 2*shifted-exp(2, 1); shifted-exp(4, 0.5)"
+EQUAL_SECONDS = 7
 
 
 @dataclass(frozen=True)
 class Case:
-    workers: int
-    load: int
+    size: str
     label: str
     model: str
-    seconds: int
-    most: float | None = None
-    """The value to reach. Without one, the target is a proof."""
+    seconds: int = EQUAL_SECONDS
+    options: tuple[str, ...] = ()
     first_use: bool = False
 
-
-def half_slow(workers: int) -> str:
-    return f"{workers // 2}*shifted-exp(1, 2); {workers // 2}*shifted-exp(3, 0.5)"
-
-
-THREE_SPEEDS = "3*shifted-exp(1, 2); 2*shifted-exp(2, 1); shifted-exp(4, 0.5)"
-CASES = [
-    Case(4, 3, "`exp(1)`, first use", "exp(1)", 30, first_use=True),
-    Case(4, 3, "`exp(1)`", "exp(1)", 30),
-    Case(4, 4, "`exp(1)`", "exp(1)", 30),
-    Case(5, 3, "`exp(1)`", "exp(1)", 30),
-    Case(6, 3, "`exp(1)`", "exp(1)", 600),
-    Case(6, 3, "three speeds", THREE_SPEEDS, 30, 3.069948),
-    Case(8, 3, "half slow", half_slow(8), 30, 3.465714),
-    Case(32, 4, "half slow", half_slow(32), 30, 4.06),
-    Case(256, 8, "half slow", half_slow(256), 120, 4.88),
-]
+    def run(self, engine: str) -> tuple[Run, dict]:
+        workers, load = self.size.split(", ")
+        command = [*GCVERIFY, "search", "order", "-n", workers, "-r", load, "--model", self.model]
+        command += ["--engine", engine, "--time-limit", str(self.seconds), "--json", *self.options]
+        run = run_command(command, first_use=self.first_use)
+        return run, json.loads(run.output)
 
 
-def processor_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def half_slow(n: int) -> str:
+    return f"{n // 2}*shifted-exp(1, 2); {n // 2}*shifted-exp(3, 0.5)"
 
 
-def measure(case: Case) -> None:
-    command = [*GCVERIFY, "search", "order", "--json", "--model", case.model]
-    command += [
-        "-n",
-        str(case.workers),
-        "-r",
-        str(case.load),
-        "--time-limit",
-        str(case.seconds - 1),
-    ]
-    before = processor_seconds()
-    run = run_command(command, first_use=case.first_use)
-    result = json.loads(run.output)
-    means = {baseline["name"]: baseline["mean"] for baseline in result["baselines"]}
-    value, error = result["objective"], result["error"]
-    is_reached = result["status"] == "optimal" if case.most is None else value + error <= case.most
-    print_row(
-        f"{case.workers}, {case.load}",
-        case.label,
-        f"{value:.4f} ± {error:.4f}" if result["trials"] else f"{value:.6f}",
-        "optimal" if result["status"] == "optimal" else f"{result['lower_bound']:.3f}",
-        f"{means['no-repeats']:.3f}",
-        f"{min(means['cyclic'], means['staircase']):.3f}",
-        f"{min(means['cyclic-placed'], means['staircase-placed']):.3f}",
-        f"{duration(run.seconds)} ({duration(processor_seconds() - before)})",
-        f"{run.megabytes:.0f}",
-        f"{case.most or 'proof'} in {case.seconds} s: "
-        + ("met" if is_reached and run.seconds <= case.seconds else "missed"),
+def all_different(n: int) -> str:
+    return "; ".join(
+        f"shifted-exp({1 + 2 * (37 * i % n) / n}, {0.5 + 1.5 * (11 * i % n) / n})" for i in range(n)
     )
+
+
+def write_racks(path: Path, n: int = 48, rounds: int = 8000) -> str:
+    """A trace in which each rack of eight workers is three times slower in one round of twenty."""
+    generator = np.random.default_rng(0)
+    slowdowns = np.repeat(np.where(generator.random((rounds, n // 8)) < 0.05, 3, 1), 8, axis=1)
+    times = 1 + np.arange(n) * 37 % n / n + generator.exponential(0.5, (rounds, n))
+    np.savetxt(path, slowdowns * times, "%.4f", ",")
+    return str(path)
+
+
+SMALL = [
+    Case("4, 3", "`exp(1)`, first use", "exp(1)", 29, first_use=True),
+    Case("4, 3", "`exp(1)`", "exp(1)", 29),
+    Case("4, 4", "`exp(1)`", "exp(1)", 29),
+    Case("5, 3", "`exp(1)`", "exp(1)", 29),
+    Case("6, 3", "three speeds", THREE_SPEEDS, 29),
+]
+TABLES = {
+    "auto": [
+        *SMALL,
+        Case("6, 3", "`exp(1)`", "exp(1)", 599),
+        Case("8, 3", "half slow", half_slow(8), 29),
+        Case("32, 4", "half slow", half_slow(32), 29),
+        Case("256, 8", "half slow", half_slow(256), 119),
+    ],
+    "or-tools": [
+        *SMALL,
+        Case("256, 4", "all different", all_different(256), 14),
+        Case("1024, 4", "all different", all_different(1024), 59),
+        Case("200, 8", "`exp(1)`, placed", "exp(1)", 24, ("--placement", str(PLACEMENT))),
+    ],
+}
+
+
+def mean_text(result: dict) -> str:
+    value = result["objective"]
+    return f"{value:.4f} ± {result['error']:.4f}" if result["trials"] else f"{value:.6f}"
+
+
+def measure(engine: str) -> None:
+    print_header(
+        "n, r", "workers", "found", "by", "bound", "published", "well placed", "time", "MB"
+    )
+    for case in TABLES[engine]:
+        run, result = case.run(engine)
+        means = {baseline["name"]: baseline["mean"] for baseline in result["baselines"]}
+        print_row(
+            *(case.size, case.label, mean_text(result), result["engine"]),
+            "proved" if result["status"] == "optimal" else f"{result['lower_bound']:.3f}",
+            f"{min(means['cyclic'], means['staircase']):.3f}",
+            f"{min(means['cyclic-placed'], means['staircase-placed']):.3f}",
+            *(duration(run.seconds), f"{run.megabytes:.0f}"),
+        )
+
+
+def compare_engines(folder: Path) -> None:
+    three_kinds = "32*exp(1); 32*exp(2); 32*shifted-exp(0.5, 4)"
+    spread = "; ".join(f"exp({1 + i / 48:.4f})" for i in range(96))
+    sends = ("--independent-tasks", "--send", "exp(2)")
+    engines = ("or-tools", "annealing", "auto")
+    print_header("n, r", "workers", *engines)
+    for case in [
+        Case("8, 3", "`exp(1)`", "exp(1)"),
+        Case("96, 6", "three kinds", three_kinds),
+        Case("96, 4", "exponential, rates 1 to 3", spread),
+        Case("256, 4", "all different", all_different(256)),
+        Case("64, 4", "all different, k = 48", all_different(64), options=("-k", "48")),
+        Case("64, 4", "all different, with sends", all_different(64), options=sends),
+        Case("200, 8", "`exp(1)`, placed", "exp(1)", options=("--placement", str(PLACEMENT))),
+        Case("48, 3", "a trace of racks", write_racks(folder / "racks.csv")),
+    ]:
+        print_row(case.size, case.label, *(mean_text(case.run(own)[1]) for own in engines))
 
 
 if __name__ == "__main__":
-    print_header(
-        *("n, r", "workers", "found", "bound", "paper's bound", "published", "well placed"),
-        *("wall (CPU)", "MB", "target"),
-    )
-    for each in CASES:
-        measure(each)
+    for name in sys.argv[1:] or (*TABLES, "engines"):
+        if name in TABLES:
+            measure(name)
+        else:
+            with tempfile.TemporaryDirectory() as temporary:
+                compare_engines(Path(temporary))
