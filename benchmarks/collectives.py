@@ -1,11 +1,14 @@
-"""`collective check` as schedules grow, beside the plain interpreter of the tests."""
+"""`collective best` on topologies, and `collective check` as schedules grow."""
 
+import itertools
 import json
 import sys
 import tempfile
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+
+import networkx as nx
 
 from benchmarks.measuring import GCVERIFY, best_time, duration, print_header, print_row, run_command
 from gcverify.collectives.catalogue import builtin_schedule
@@ -21,25 +24,61 @@ oracle = import_module("tests.collectives.oracle")
 programs = import_module("tests.collectives.programs")
 
 
-def show_check(case: str, *arguments: str, repeats: int = 3) -> None:
-    run = run_command([*GCVERIFY, "collective", "check", *arguments, "--json"], repeats)
+def show_check(case: str, *arguments: str) -> None:
+    run = run_command([*GCVERIFY, "collective", "check", *arguments, "--json"])
     messages = json.loads(run.output)["messages"]
     each = f"{run.seconds / messages * 1e6:.3g} µs" if messages > 10_000 else ""
     print_row(case, f"{messages:,}", duration(run.seconds), each, f"{run.megabytes:.0f} MB")
 
 
+def fat_tree(nodes: int) -> nx.Graph:
+    """Nodes of 8 linked ranks and one adapter, under leaf switches for 8 nodes and 4 spines."""
+    graph = nx.Graph()
+    for node in range(nodes):
+        ranks, adapter, leaf = range(8 * node, 8 * node + 8), f"nic{node}", f"leaf{node // 8}"
+        graph.add_edges_from(itertools.combinations(ranks, 2), latency=1e-6, bandwidth=2e11)
+        graph.add_edges_from(((rank, adapter) for rank in ranks), latency=2e-6, bandwidth=3e10)
+        graph.add_edge(adapter, leaf, latency=5e-6, bandwidth=1.25e10)
+        graph.add_edges_from(((leaf, f"spine{at}") for at in range(4)), latency=5e-6, beta=4e-11)
+    return graph
+
+
+def show_rankings(path: Path) -> None:
+    print_header("`collective best allreduce`, p = 512", "time", "peak memory", "time / the first")
+    usual = ["--alpha", "5us", "--beta", "100Gbit/s"]
+    torus = nx.convert_node_labels_to_integers(nx.grid_graph([8, 8, 8], periodic=True))
+    cases = {"a port for each rank": usual, "64 nodes": [*usual, "--nodes", "64"]}
+    graphs = {"fat tree": fat_tree(64), "8 × 8 × 8 torus": torus, "line": nx.path_graph(512)}
+    for index, (case, graph) in enumerate(graphs.items()):
+        nx.write_graphml(graph, file := path.with_name(f"{index}.graphml"))
+        cases[case] = [*usual, "--topology", str(file)]
+    best = [*GCVERIFY, "collective", "best", "allreduce", "-p", "512", "--bytes", "400MB"]
+    runs = {case: run_command([*best, *options]) for case, options in cases.items()}
+    first = next(iter(runs.values())).seconds
+    for case, run in runs.items():
+        print_row(
+            case, duration(run.seconds), f"{run.megabytes:.0f} MB", f"{run.seconds / first:.1f}"
+        )
+    print()
+
+
 def main() -> None:
-    print_header("whole command", "messages", "time", "per message", "peak memory")
-    for p in (128, 256, 512, 1024, 2048):
-        show_check(f"ring-allreduce, p = {p}", "ring-allreduce", "-p", str(p))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "schedule"
-        for p in (256, 512):
-            write_schedule(builtin_schedule("ring-allreduce", p), path)
-            show_check(f"the same from JSON, p = {p}", str(path), repeats=1)
-        for p in (128, 256, 512):
-            path.write_text(programs.ring_allreduce(p))
-            show_check(f"the same from MSCCL XML, p = {p}", str(path), repeats=1)
+        show_rankings(path)
+        print_header("`collective check`", "messages", "time", "per message", "peak memory")
+        for p in (128, 512, 2048):
+            show_check(f"ring-allreduce, p = {p}", "ring-allreduce", "-p", str(p))
+        write_schedule(builtin_schedule("ring-allreduce", 512), path)
+        show_check("the same from JSON, p = 512", str(path))
+        for case, text in (
+            ("the same from MSCCL XML, p = 128", programs.ring_allreduce(128)),
+            ("the same from MSCCL XML, p = 512", programs.ring_allreduce(512)),
+            ("the same in two blocks a rank, p = 512", programs.two_block_ring_allreduce(512)),
+            ("one MSCCL step with a `cnt` of 2,000,000", programs.long_broadcast(2_000_000)),
+        ):
+            path.write_text(text)
+            show_check(case, str(path))
     if files := sorted(SHARED_XML.glob("*.xml"), key=lambda file: file.stat().st_size):
         show_check(f"largest of {len(files)} real MSCCL files", str(files[-1]))
 

@@ -43,6 +43,8 @@ def network_text(network: Network) -> str:
     text = f"alpha {network.alpha:.4g} s, beta {network.beta:.4g} s a byte, {gamma}"
     if network.nodes is None:
         return text
+    if network == Network(0, 0, nodes=network.nodes):
+        return f"{counted(network.nodes, 'node')}, with links that take no time"
     local = f"alpha {network.local_alpha:.4g} s and beta {network.local_beta:.4g} s a byte"
     return f"{text}; {counted(network.nodes, 'node')}, with {local} within each"
 

@@ -50,6 +50,30 @@ def ring_allreduce(p):
     return program([rank(r) for r in range(p)], p)
 
 
+def two_block_ring_allreduce(p):
+    """One block reduces and scatters. Another waits for it, and gathers on a second channel."""
+
+    def rank(r):
+        at, peers = [f"i{(r - lag) % p}" for lag in range(2 * p)], ((r + 1) % p, (r - 1) % p)
+        adding = [step("s", at[0]), *(step("rrs", at[lag]) for lag in range(1, p - 1))]
+        adding.append(step("rrc", at[p - 1], at[p - 1], announce=True))
+        spreading = [step("s", at[p - 1], wait=(0, p - 1))]
+        spreading += [step("rcs", dst=at[lag]) for lag in range(p, 2 * p - 2)]
+        spreading.append(step("r", dst=at[2 * p - 2]))
+        return [
+            block(*steps, send=peers[0], recv=peers[1], chan=chan)
+            for chan, steps in enumerate((adding, spreading))
+        ]
+
+    return program([rank(r) for r in range(p)], p)
+
+
+def long_broadcast(count):
+    """Two ranks, and one message of `count` chunks."""
+    sender, receiver = step("s", "i0", cnt=count), step("r", dst="i0", cnt=count)
+    return program([[block(sender, send=1)], [block(receiver, recv=0)]], count, "broadcast")
+
+
 def all_pairs_allreduce(p, width=1):
     """A block for each peer gathers into scratch, and one more block adds."""
 

@@ -20,6 +20,7 @@ from tests.collectives.programs import (
     program,
     ring_allreduce,
     step,
+    two_block_ring_allreduce,
 )
 from tests.conftest import EXAMPLES
 
@@ -63,6 +64,11 @@ def test_the_critical_path_of_a_ring_is_its_cost_in_rounds(check):
     assert (result.verdict, result.model, result.cost_is_tight) == ("holds", "critical-path", True)
     assert astuple(result.cost) == (14, Fraction(7, 4), Fraction(7, 8))
     assert (result.messages, result.traffic, result.busiest_rank) == (112, 14, Fraction(7, 4))
+
+
+def test_a_ring_in_two_blocks_costs_the_same(check):
+    result = check(two_block_ring_allreduce(5))
+    assert (result.verdict, result.cost) == ("holds", check(ring_allreduce(5)).cost)
 
 
 def test_terms_from_different_chains_are_an_upper_bound(check, tmp_path):

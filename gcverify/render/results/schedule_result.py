@@ -37,6 +37,7 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
         "collective-check", result.verdict, headline, data, warnings=result.warnings
     )
     facts = description.facts
+    is_shared = result.network is not None and result.network.has_shared_links
     if result.claim:
         facts.append(("claim", result.claim))
     add_fault(description, result.counterexample, result.reason)
@@ -44,6 +45,7 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
         facts.append(("buffers", " and ".join(result.modes).replace("-", " ")))
     if result.cost is not None:
         caveat = "" if result.correct else ", as written"
+        caveat += ", if no link is shared" * is_shared
         if not result.cost_is_tight:
             caveat += ", at most: no one chain has all three terms"
         facts += [("cost", f"{result.cost}{caveat}"), ("model", _MODELS[result.model])]
@@ -52,7 +54,6 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
     if result.busiest_rank:
         floor = f"{result.busiest_rank}*n*beta at least if its blocks share one link"
         facts.append(("busiest rank", f"sends {result.busiest_rank}*n, which takes {floor}"))
-    is_shared = result.network is not None and result.network.has_shared_links
     facts += _on_the_network(result)
     if result.link_conflicts is not None:
         label = "shared links" if is_shared else "linear array"
@@ -62,7 +63,7 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
         if result.modes:
             method += "; no deadlock, race or shared connection, so every order ends alike"
         facts.append(("method", method))
-        if result.cost and result.lower_bounds:
+        if result.cost and result.lower_bounds and not is_shared:
             description.listings.append(_beside_bounds(result.cost, result.lower_bounds))
     return description
 
