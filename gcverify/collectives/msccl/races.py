@@ -96,7 +96,7 @@ def find_race(run: Run, layout: Layout, budget: Budget) -> ScheduleFault | None:
                     history.values[part], reads = (write, (access, reads)), None
                 else:
                     history.values[part] = access, None
-                for rival in _listed(write, reads):
+                for rival in _listed(write, reads) if write or reads else ():
                     if not clocks.precedes(rival, index, offset):
                         at = Place(place.buffer, place.offset + history.starts[part] - offset)
                         other = program.blocks[rival[0]].name_step(rival[1])

@@ -6,7 +6,7 @@ _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 _REFUSED = {
     "an <?xml ?> declaration": re.compile(rb"<\?"),
     "tabs": re.compile(rb"\t"),
-    "attributes that are wrapped over lines": re.compile(rb"<[^>\n]*+\n"),
+    "attributes that are wrapped over lines": re.compile(rb"\n[ \t\r]*+[^<\s]"),
     "values in single quotes": re.compile(rb"='"),
     "spaces around =": re.compile(rb'=(?: ++"|(?<= =)")'),
 }
