@@ -4,13 +4,16 @@ import itertools
 import json
 import sys
 import tempfile
+import time
+import timeit
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import networkx as nx
 
-from benchmarks.measuring import GCVERIFY, best_time, duration, print_header, print_row, run_command
+from benchmarks.measuring import GCVERIFY, duration, print_header, print_row, run_command
 from gcverify.collectives.catalogue import builtin_schedule
 from gcverify.collectives.checking import check_schedule
 from gcverify.collectives.network import Network
@@ -24,11 +27,15 @@ oracle = import_module("tests.collectives.oracle")
 programs = import_module("tests.collectives.programs")
 
 
+def cpu_time(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, timer=time.process_time, number=1)
+
+
 def show_check(case: str, *arguments: str) -> None:
     run = run_command([*GCVERIFY, "collective", "check", *arguments, "--json"])
     messages = json.loads(run.output)["messages"]
-    each = f"{run.seconds / messages * 1e6:.3g} µs" if messages > 10_000 else ""
-    print_row(case, f"{messages:,}", duration(run.seconds), each, f"{run.megabytes:.0f} MB")
+    each = f"{run.cpu_seconds / messages * 1e6:.3g} µs" if messages > 10_000 else ""
+    print_row(case, f"{messages:,}", duration(run.cpu_seconds), each, f"{run.megabytes:.0f} MB")
 
 
 def fat_tree(nodes: int) -> nx.Graph:
@@ -44,7 +51,9 @@ def fat_tree(nodes: int) -> nx.Graph:
 
 
 def show_rankings(path: Path) -> None:
-    print_header("`collective best allreduce`, p = 512", "time", "peak memory", "time / the first")
+    print_header(
+        "`collective best allreduce`, p = 512", "CPU time", "peak memory", "beside the first"
+    )
     usual = ["--alpha", "5us", "--beta", "100Gbit/s"]
     torus = nx.convert_node_labels_to_integers(nx.grid_graph([8, 8, 8], periodic=True))
     cases = {"a port for each rank": usual, "64 nodes": [*usual, "--nodes", "64"]}
@@ -54,10 +63,13 @@ def show_rankings(path: Path) -> None:
         cases[case] = [*usual, "--topology", str(file)]
     best = [*GCVERIFY, "collective", "best", "allreduce", "-p", "512", "--bytes", "400MB"]
     runs = {case: run_command([*best, *options]) for case, options in cases.items()}
-    first = next(iter(runs.values())).seconds
+    first = next(iter(runs.values())).cpu_seconds
     for case, run in runs.items():
         print_row(
-            case, duration(run.seconds), f"{run.megabytes:.0f} MB", f"{run.seconds / first:.1f}"
+            case,
+            duration(run.cpu_seconds),
+            f"{run.megabytes:.0f} MB",
+            f"{run.cpu_seconds / first:.1f}",
         )
     print()
 
@@ -66,7 +78,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "schedule"
         show_rankings(path)
-        print_header("`collective check`", "messages", "time", "per message", "peak memory")
+        print_header("`collective check`", "messages", "CPU time", "per message", "peak memory")
         for p in (128, 512, 2048):
             show_check(f"ring-allreduce, p = {p}", "ring-allreduce", "-p", str(p))
         write_schedule(builtin_schedule("ring-allreduce", 512), path)
@@ -85,13 +97,13 @@ def main() -> None:
     print()
     print_header("in process", "gcverify", "baseline", "baseline / gcverify")
     schedule = builtin_schedule("ring-allreduce", 128)
-    fast = best_time(partial(check_schedule, schedule), 3)
-    plain = best_time(partial(oracle.rounds_are_right, schedule))
+    fast = cpu_time(partial(check_schedule, schedule))
+    plain = cpu_time(partial(oracle.rounds_are_right, schedule))
     baseline = f"whole multisets: {duration(plain)}"
     print_row("check ring-allreduce, p = 128", duration(fast), baseline, f"{plain / fast:.0f}")
-    importing = run_command([sys.executable, "-c", "import sympy"], 3).seconds
+    importing = run_command([sys.executable, "-c", "import sympy"]).cpu_seconds
     for p in (300, 4096):
-        ranking = best_time(partial(rank_collective, "allreduce", p, 1e8, Network(1e-5, 1e-10)), 3)
+        ranking = cpu_time(partial(rank_collective, "allreduce", p, 1e8, Network(1e-5, 1e-10)))
         baseline = f"`import sympy`: {duration(importing)}"
         print_row(
             f"rank allreduce, p = {p}", duration(ranking), baseline, f"{importing / ranking:.2g}"

@@ -21,7 +21,8 @@ started = time.perf_counter()
 status = subprocess.call(sys.argv[2:])
 seconds = time.perf_counter() - started
 with open(sys.argv[1], "w") as file:
-    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=file)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(seconds, usage.ru_maxrss, usage.ru_utime + usage.ru_stime, file=file)
 sys.exit(status)
 """
 
@@ -31,6 +32,7 @@ class Run:
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
 
 
 def best_time(work: Callable[[], object], repeats: int = 1) -> float:
@@ -58,8 +60,10 @@ def run_command(
                 cwd=folder,
             )
             with open(figures) as file:
-                seconds, peak = map(float, file.read().split())
-        runs.append(Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), output))
+                seconds, peak, cpu_seconds = map(float, file.read().split())
+        runs.append(
+            Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), output, cpu_seconds)
+        )
     return min(runs, key=lambda run: run.seconds)
 
 
