@@ -79,10 +79,10 @@ def search_seed(
     _require_options_that_agree(a, objective, model, confirm)
     setup = budget.overtime(_SECONDS_TO_SET_UP)
     mean = Objective(a, b, _row_times(model, a, copies), setup)
-    stored = partial(_stored_seed, real=real) if engine == "auto" else lambda *_: None
+    stored = partial(stored_seed, real=real) if engine == "auto" else lambda *_: None
     bound = MeanBound(formula_bound(mean, setup))
     if engine == "auto" and model is None:
-        bound = max(bound, _stored_bound(a, b), key=lambda each: each.value)
+        bound = max(bound, stored_bound(a, b), key=lambda each: each.value)
     problem = SeedProblem(mean, objective, real, Library(stored), streams, budget)
     search = SeedSearch(problem, bound)
     largest = min(a, LARGEST_SEED * math.gcd(a, b))
@@ -121,14 +121,14 @@ def _row_times(model: Model | None, rows: int, copies: int) -> Workers | None:
     return Workers([times.common], copies)
 
 
-def _stored_seed(a: int, b: int, *, real: bool) -> GradientCode | None:
+def stored_seed(a: int, b: int, *, real: bool) -> GradientCode | None:
     """The atlas's seed, repeated if a and b share a factor."""
     copies = math.gcd(a, b)
     entry = atlas_entry(a // copies, b // copies, real=real)
     return repeat_code(entry.code, copies, widen=copies) if entry else None
 
 
-def _stored_bound(a: int, b: int) -> MeanBound:
+def stored_bound(a: int, b: int) -> MeanBound:
     entry = atlas_entry(a, b)
     if entry is None or entry.bound_source != "matroid-search":
         return MeanBound(Fraction(0))

@@ -82,6 +82,11 @@ def matrix_options(command: Command) -> Command:
     return transpose_option(variable_option(exact(tolerance_option(values(command)))))
 
 
+dtype_option = click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32", "bfloat16"]),
+    help="Allow only codes that decode well when the replies are rounded to this type.",
+)
 engine_option = click.option(
     "--engine",
     type=click.Choice(["auto", "or-tools", "annealing"]),

@@ -1,6 +1,5 @@
 """`gcverify search order`."""
 
-import re
 from typing import Any
 
 import click
@@ -8,12 +7,12 @@ import click
 from gcverify.cli import inputs
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import TABLE
+from gcverify.cli.per_worker import parse_loads
 from gcverify.cli.options import SEARCH_TIME, engine_option, model_option, search_options
 from gcverify.cli.timing_options import timing_options
 from gcverify.core.errors import InputError, quoted
 from gcverify.render.description import Description, describe
 
-_LOADS = re.compile(r"(?:([0-9]{1,4})\*)?([0-9]{1,9})")
 
 
 @command(default_time=SEARCH_TIME)
@@ -61,7 +60,7 @@ def order(
     """
     if placement is None and (workers is None or load is None):
         raise InputError("give -n and -r, or --placement")
-    loads = None if load is None else _parse_loads(load)
+    loads = None if load is None else parse_loads(load)
 
     from gcverify.formats.codes.order_file import write_order
     from gcverify.search.orders.search import search_order
@@ -74,15 +73,3 @@ def order(
     result = run.call(search_order, workers, loads, times, placement=held, send=sends, **options)
     run.write(write_order, result.order, output)
     return describe(result)
-
-
-def _parse_loads(text: str) -> int | list[int]:
-    loads: list[int] = []
-    for term in re.split("[,;]", text):
-        match = _LOADS.fullmatch(re.sub(r" *\* *", "*", term.strip()))
-        if match is None:
-            raise InputError(
-                f"-r takes a whole number, or one per worker as in '3,3,1', not {quoted(text)}"
-            )
-        loads += [int(match[2])] * int(match[1] or 1)
-    return loads[0] if text.strip().isdecimal() else loads

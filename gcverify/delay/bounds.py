@@ -47,9 +47,9 @@ def bound_without_repeats(
             return mean.mean, mean.error
     with suppress(Undecided):
         law = ending.law(arrivals, budget.portion(0.5))
-        return math.inf if law.tail_index <= 1 else _lower_sum(law.survival), 0.0
+        return math.inf if law.tail_index <= 1 else lower_sum(law.survival), 0.0
     budget.stage = "bounding the delay"
-    return _lower_sum(lambda times: _too_few_results(arrivals, target, times, budget)), 0.0
+    return lower_sum(lambda times: _too_few_results(arrivals, target, times, budget)), 0.0
 
 
 def _too_few_results(arrivals: Arrivals, target: int, times: Floats, budget: Budget) -> Floats:
@@ -68,7 +68,7 @@ def _too_few_results(arrivals: Arrivals, target: int, times: Floats, budget: Bud
     return np.concatenate(chances)
 
 
-def _lower_sum(survival: Callable[[Floats], Floats]) -> float:
+def lower_sum(survival: Callable[[Floats], Floats]) -> float:
     """A survival only falls, so each step at its final height is below the integral."""
     times, chances = np.zeros(1), np.ones(1)
     fresh = np.geomspace(1e-60, 1e60, 61)

@@ -112,7 +112,9 @@ def subset_costs(workers: int, weights: Sequence[Fraction]) -> Floats:
     )
 
 
-def seed_of(arrangement: Arrangement, budget: Budget) -> GradientCode | None:
+def seed_of(
+    arrangement: Arrangement, budget: Budget, *, sort_parts: bool = True
+) -> GradientCode | None:
     """Each plane's equation at each point. None if a point exists only modulo the prime."""
     theta, rank = arrangement.ring.theta, arrangement.rank
     field = cyclotomic_field(theta.order)
@@ -137,9 +139,9 @@ def seed_of(arrangement: Arrangement, budget: Budget) -> GradientCode | None:
             for plane in planes
         )
         columns[mask] = [wrap(value % field.modulus, field.order) for value in values]
-    parts = sorted(
-        arrangement.parts.tolist(), key=lambda mask: [not value for value in columns[mask]]
-    )
+    parts = arrangement.parts.tolist()
+    if sort_parts:
+        parts.sort(key=lambda mask: [not value for value in columns[mask]])
     rows = [
         _primitive([columns[mask][index] for mask in parts])
         for index, workers in enumerate(arrangement.planes[:, -1].tolist())

@@ -37,9 +37,17 @@ class Exploration:
 
     A family of sets that obeys the rule below the threshold lowers it. If not `closing`, the rule
     is left out, and the supports that are below the threshold by themselves are collected.
+    With a `support`, of any number of parts, it covers only the codes that have those zeros.
     """
 
-    def __init__(self, objective: Objective, threshold: Fraction, *, closing: bool = True) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        threshold: Fraction,
+        *,
+        closing: bool = True,
+        support: tuple[int, ...] | None = None,
+    ) -> None:
         a, zeros = objective.a, objective.a - objective.b
         self._objective = objective
         weights, self._scale = integer_weights(objective, _TOTAL_COST)
@@ -52,7 +60,10 @@ class Exploration:
         self._path = np.full((5, a + 2 + (1 << a)), -1, np.int64)
         self._clauses = np.zeros((_MAX_CLAUSES, 3), np.int64)
         self._seen = np.zeros((1 << min(24, 2 * a + 2), -(-a // 4)), np.int64)
-        self._is_started = False
+        self._support, self._is_started = support, False
+        if support is not None:  # The levels that choose the parts have nothing left to try.
+            self._state[kernel.LEVEL] = a
+            self._path[kernel.CURSOR, :a], self._path[kernel.MARK, :a] = len(self._candidates), 0
         self.threshold = threshold
         self.is_finished = False
         self.blueprints: list[Blueprint] = []
@@ -67,8 +78,9 @@ class Exploration:
             state[kernel.LIMIT] = math.ceil(self.threshold * self._scale) - 1 + wants_ties
             if not self._is_started:
                 self._is_started = True
-                # Every worker misses some part, so none decodes alone.
-                self.is_finished = not all(kernel.add_set(sets, state, 1 << w) for w in range(a))
+                # In a seed every worker misses some part, so none decodes alone.
+                known = self._support or [1 << worker for worker in range(a)]
+                self.is_finished = not all(kernel.add_set(sets, state, each) for each in known)
                 continue
             status = kernel.explore(
                 sets, state, self._path, self._candidates, self._clauses, self._seen, steps
@@ -76,7 +88,7 @@ class Exploration:
             steps -= int(state[kernel.WORK]) + 20_000
             self.is_finished = status == kernel.FINISHED
             if status == kernel.FOUND:
-                self._note(tuple(self._path[kernel.CHOICE, :a].tolist()))
+                self._note(self._support or tuple(self._path[kernel.CHOICE, :a].tolist()))
 
     def lower_to(self, threshold: Fraction) -> None:
         if threshold < self.threshold:

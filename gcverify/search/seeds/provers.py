@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gcverify.search.engines import Attempt, FoundBy
 from gcverify.search.seeds import bound_kernel
 from gcverify.search.seeds.matroid_bound import Blueprint, Exploration
-from gcverify.search.seeds.problem import Proposal, SeedProblem
+from gcverify.search.seeds.objective import Objective
+from gcverify.search.seeds.problem import SeedProblem
 
 if TYPE_CHECKING:
     from gcverify.search.seeds.closure_model import ClosureModel
@@ -19,32 +20,37 @@ _SUPPORTS_A_TURN = 2
 
 
 class MeanProver:
-    """Proves that no seed's mean wait is below `bound`. Set `best` before each turn."""
+    """Proves that no seed's mean wait is below `bound`. Set `best` before each turn.
+
+    With a `support`, as masks of the workers that miss each part, it is about that alone.
+    """
 
     name: FoundBy = "branch-and-bound"
 
-    def __init__(self, problem: SeedProblem, bound: Fraction) -> None:
-        self._objective, self.bound = problem.objective, bound
+    def __init__(
+        self, objective: Objective, bound: Fraction, support: tuple[int, ...] | None = None
+    ) -> None:
+        self._objective, self.bound, self._support = objective, bound, support
         self.best: Fraction | None = None
         self._proof: Exploration | None = None
         # Hard proofs close the gap in equal steps, so that a stop still leaves a better bound.
-        a = problem.objective.a
+        a = objective.a
         self._steps_left = min(max(1, a - 9), 6) if a <= bound_kernel.MAX_WORKERS else 0
 
     @property
     def is_done(self) -> bool:
         return not self._steps_left or (self.best is not None and self.best <= self.bound)
 
-    def attempts(self, work: float) -> Sequence[Attempt[Proposal]]:
+    def attempts(self, work: float) -> Sequence[Attempt[Any]]:
         if self.is_done or self.best is None:
             return []
         if self._proof is None:
             threshold = self.bound + (self.best - self.bound) / self._steps_left
-            self._proof = Exploration(self._objective, threshold)
+            self._proof = Exploration(self._objective, threshold, support=self._support)
         self._proof.lower_to(self.best)
         return [partial(_advance, self._proof, 2 * work)]
 
-    def learn(self, solution: Proposal) -> None:
+    def learn(self, solution: object) -> None:
         """Only checked seeds count, and those arrive through `best`."""
 
     def conclude_turn(self) -> list[Blueprint]:
@@ -84,7 +90,7 @@ class SetSizeProver:
     def is_done(self) -> bool:
         return not self._can_go_on or (self.best is not None and self.best <= self.bound)
 
-    def attempts(self, work: float) -> Sequence[Attempt[Proposal]]:
+    def attempts(self, work: float) -> Sequence[Attempt[Any]]:
         from gcverify.search.seeds.closure_model import ClosureModel, allows_sets_of
 
         objective = self._problem.objective
@@ -109,7 +115,7 @@ class SetSizeProver:
             self._can_go_on = False
         return None, solved.work
 
-    def learn(self, solution: Proposal) -> None:
+    def learn(self, solution: object) -> None:
         """Only checked seeds count, and those arrive through `best`."""
 
     def conclude_turn(self) -> None:

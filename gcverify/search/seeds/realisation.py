@@ -27,7 +27,7 @@ Vectors = NDArray[np.complex128]
 def realise(blueprint: Blueprint, rings: Sequence[Ring], budget: Budget) -> Arrangement | None:
     """A largest minimal set becomes the unit vectors, and the all-ones vector their sum."""
     undecodable = blueprint.undecodable
-    workers = len(blueprint.support)
+    workers = len(undecodable).bit_length() - 1
     minimal = (
         members
         for members in np.flatnonzero(~undecodable).tolist()

@@ -72,7 +72,7 @@ class SeedSearch:
         self._best: _Core | None = None
         self._least_costs: dict[Cell, float] = {}
         self._spent_at_last_gain = 0.0
-        self._mean_prover = MeanProver(problem, bound.value)
+        self._mean_prover = MeanProver(problem.objective, bound.value)
         self._size_prover = SetSizeProver(problem)
         self._size_by_formula = self._size_prover.bound
         if core := plain_seed(problem.least_core, self._b):
@@ -204,7 +204,8 @@ class SeedSearch:
 
     def result(self) -> SeedResult:
         problem, a, b = self._problem, self._a, self._b
-        if self._best is None and (core := _classical_core(problem.least_core, b, problem.real)):
+        in_haste = self._budget.is_interrupted and not problem.real
+        if self._best is None and (core := _classical_core(problem.least_core, b, problem.real, in_haste)):
             self.offer(core, "construction", Budget.unlimited())
         if (best := self._best) is None:
             raise Undecided(
@@ -267,9 +268,9 @@ class SeedSearch:
         )
 
 
-def _classical_core(workers: int, load: int, real: bool) -> GradientCode | None:
-    """One whose decodable sets `check` can count within seconds."""
-    if math.comb(workers + 1, load) <= _MAX_MINORS_AS_A_LAST_RESORT:
+def _classical_core(workers: int, load: int, real: bool, in_haste: bool) -> GradientCode | None:
+    """One that `check` can count within seconds. A cyclic MDS code needs no compiled kernel."""
+    if not in_haste and math.comb(workers + 1, load) <= _MAX_MINORS_AS_A_LAST_RESORT:
         return constructions.cyclic_code(workers, load - 1, time_limit=math.inf)
     if not real and workers <= _MAX_WORKERS_AS_A_LAST_RESORT:
         return constructions.cyclic_mds_code(workers, load - 1, time_limit=math.inf)

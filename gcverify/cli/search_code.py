@@ -1,0 +1,98 @@
+"""`gcverify search code`."""
+
+from typing import Any
+
+import click
+
+from gcverify.cli import inputs
+from gcverify.cli.command import Run, command
+from gcverify.cli.files import TABLE
+from gcverify.cli.options import (
+    SEARCH_TIME,
+    dtype_option,
+    engine_option,
+    plot_option,
+    search_options,
+)
+from gcverify.cli.per_worker import parse_loads, racks_option
+from gcverify.core.errors import InputError
+from gcverify.render.description import Description, describe
+
+
+@command(default_time=SEARCH_TIME)
+@click.option("-n", "--workers", type=int, metavar="N", help="The number of workers.")
+@click.option("-s", "--stragglers", type=int, metavar="S", help="The fewest to tolerate.")
+@click.option(
+    "-r",
+    "--load",
+    metavar="R",
+    help="The most parts that a worker may hold: one number, or one each, as in '3,3,1'. The "
+    "default is the least possible, or no limit with --model or --placement.",
+)
+@click.option("--parts", type=int, metavar="K", help="The number of parts. The default is N.")
+@click.option(
+    "--placement",
+    type=TABLE,
+    metavar="FILE",
+    help="The parts that each worker has: a 0/1 table, or a list for each. It gives N and K.",
+)
+@click.option(
+    "--entries",
+    type=click.Choice(["any", "real", "binary"]),
+    default="any",
+    help="The numbers that the matrix may have. Binary is 0 and 1.",
+)
+@racks_option
+@click.option(
+    "--model",
+    type=TABLE,
+    metavar="M",
+    help="Minimise the mean delay, where this model or trace gives the time for one part.",
+)
+@click.option(
+    "--holdout",
+    type=float,
+    metavar="SHARE",
+    help="The share of a trace, from its end, that is kept for scoring. The default is 0.25.",
+)
+@dtype_option
+@click.option(
+    "--frontier", is_flag=True, help="Show the trade-off among stragglers, load and delay."
+)
+@plot_option
+@engine_option
+@search_options
+def code(
+    run: Run,
+    workers: int | None,
+    stragglers: int | None,
+    load: str | None,
+    placement: str | None,
+    model: str | None,
+    frontier: bool,
+    plot: str | None,
+    output: str | None,
+    **options: Any,
+) -> Description:
+    """Find the gradient code that decodes soonest under your constraints."""
+    if workers is None and placement is None:
+        raise InputError("give -n or --placement")
+    if frontier and (placement or output):
+        raise InputError("--frontier varies the load, so it takes neither --placement nor -o")
+    if not frontier and (plot or stragglers is None):
+        raise InputError("--plot needs --frontier" if plot else "give -s, or ask for --frontier")
+    loads = None if load is None else parse_loads(load)
+
+    from gcverify.atlas.code_searching import search_code, search_frontier
+    from gcverify.formats.codes.code_file import write_code
+    from gcverify.render.plots.frontiers import plot_frontier
+
+    options["model"] = None if model is None else inputs.model(run, model)
+    if frontier:
+        found = run.call(search_frontier, workers, stragglers or 0, loads, **options)
+        run.plot(plot_frontier, found, plot)
+        return describe(found)
+    held = None if placement is None else inputs.placement(run, placement)
+    result = run.call(search_code, workers, stragglers, loads, placement=held, **options)
+    run.write(write_code, result.code, output)
+    return describe(result)

@@ -1,0 +1,34 @@
+"""Whether a code still decodes well when the replies are rounded to a floating-point type."""
+
+from typing import Literal, NamedTuple
+
+from gcverify.core.errors import InputError, quoted
+
+Dtype = Literal["float64", "float32", "bfloat16"]
+
+
+class FloatType(NamedTuple):
+    name: str
+    rounding: float
+    """The largest relative error of one rounding."""
+    error_limit: float
+    """A code works in this type if decoding keeps the relative error within this."""
+
+    @property
+    def amplification_limit(self) -> float:
+        return self.error_limit / self.rounding
+
+
+FLOAT_TYPES = (
+    FloatType("float64", 2.0**-53, 1e-10),
+    FloatType("float32", 2.0**-24, 1e-4),
+    FloatType("bfloat16", 2.0**-8, 2e-2),
+)
+
+
+def float_type(name: object) -> FloatType:
+    for each in FLOAT_TYPES:
+        if isinstance(name, str) and name == each.name:
+            return each
+    names = ", ".join(each.name for each in FLOAT_TYPES)
+    raise InputError(f"the dtype must be one of {names}, not {quoted(name)}")

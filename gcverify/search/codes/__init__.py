@@ -1,0 +1,1 @@
+"""The search for a gradient code under a user's constraints."""

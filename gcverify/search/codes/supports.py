@@ -1,0 +1,159 @@
+"""Where the parts can go. A maximum flow finds a support, or the constraints that rule all out."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from ortools.graph.python.max_flow import SimpleMaxFlow
+from ortools.sat.python import cp_model
+
+from gcverify.codes.code import GradientCode
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
+from gcverify.search.codes.problem import CodeProblem, Holders
+from gcverify.search.cp_sat import solve
+
+_WORK_FOR_TEAMS = 2.0
+
+
+def least_support(problem: CodeProblem) -> Holders:
+    """Each part on `problem.copies` workers, in two racks or more. Every code contains one."""
+    support = _support_by_flow(problem)
+    if support is None:
+        raise InputError(f"no such code exists: {_clash(problem)}")
+    if problem.placement is None and (wrapped := _wrapped_support(problem)):
+        return wrapped
+    return support
+
+
+def _wrapped_support(problem: CodeProblem) -> Holders | None:
+    """Each worker takes the next parts round a circle. That has fewer distinct columns."""
+    k, limits = problem.parts, problem.limits
+    loads = [0] * problem.workers
+    turns = (w for level in range(max(limits)) for w in range(len(limits)) if limits[w] > level)
+    for _, worker in zip(range(k * problem.copies), turns, strict=False):
+        loads[worker] += 1
+    by_rack = sorted(range(problem.workers), key=problem.rack_of.__getitem__)
+    places = [worker for worker in by_rack for _ in range(loads[worker])]
+    support = tuple(tuple(sorted(places[part::k])) for part in range(k))
+    racks = min(len({problem.rack_of[worker] for worker in own}) for own in support)
+    return support if racks > 1 or not problem.racks else None
+
+
+def _support_by_flow(problem: CodeProblem) -> Holders | None:
+    """Copies flow from each part, through its share of each rack, to the workers."""
+    n, k, copies = problem.workers, problem.parts, problem.copies
+    racks = max(len(problem.racks), 1)
+    source, sink, first_part, first_share = n, n + 1, n + 2, n + 2 + k
+    allowed = np.ones((k, n), bool)
+    if problem.placement is not None:
+        allowed = np.array([np.isin(np.arange(n), own) for own in problem.placement])
+    parts, workers = np.nonzero(allowed)
+    flow = SimpleMaxFlow()
+
+    def add(*tails_heads_and_capacities: ArrayLike) -> Any:
+        columns = np.broadcast_arrays(*tails_heads_and_capacities)
+        return flow.add_arcs_with_capacity(*(np.array(column) for column in columns))
+
+    shares = np.arange(k * racks)
+    held = add(first_share + parts * racks + np.array(problem.rack_of)[workers], workers, 1)
+    add(source, first_part + np.arange(k), copies)
+    add(first_part + shares // racks, first_share + shares, copies - bool(problem.racks))
+    add(np.arange(n), sink, problem.limits)
+    if flow.solve(source, sink) != flow.OPTIMAL or flow.optimal_flow() < k * copies:
+        return None
+    return tuple(map(tuple, workers[flow.flows(held) > 0].reshape(k, copies).tolist()))
+
+
+def _clash(problem: CodeProblem) -> str:
+    """Constraints are dropped while the rest stay impossible, so each that is named matters."""
+    unlimited = (problem.parts,) * problem.workers
+    absent: dict[str, Any] = {"racks": {}, "limits": unlimited, "placement": None, "stragglers": 0}
+    for name, value in absent.items():
+        if _support_by_flow(weaker := replace(problem, **{name: value})) is None:
+            problem = weaker
+    s, k, copies = problem.stragglers, problem.parts, problem.copies
+    named = [
+        name
+        for name, matters in (
+            (f"{s} straggler{'s' * (s != 1)}", s > 0),
+            ("the limit on load", problem.limits != unlimited),
+            ("the placement", problem.placement is not None),
+            ("the racks", bool(problem.racks)),
+        )
+        if matters
+    ]
+    clash = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+    need = f"Each part must be on {copies} worker{'s' * (copies != 1)}"
+    need += ", not all in one rack" * bool(problem.racks)
+    for part, own in enumerate(problem.placement or [range(problem.workers)], 1):
+        racks = [name for name, members in problem.racks.items() if set(own) <= set(members)]
+        if len(own) < copies or racks:
+            place = f"only in rack {quoted(racks[0])}" if own and racks else f"on {len(own)}"
+            return f"{clash} cannot be met. {need}, but part {part} can be {place}"
+    if sum(problem.limits) < k * copies:
+        return (
+            f"{clash} cannot be met together. {need}, so {k:,} parts take {k * copies:,} places, "
+            f"but the loads add up to {sum(problem.limits):,}"
+        )
+    return f"{clash} cannot be met together. {need}, and the workers that may hold it lack the room"
+
+
+def polynomial_code(workers: int, support: Holders) -> GradientCode:
+    """A code on any support whose parts all have d holders. Any d − 1 workers may straggle.
+
+    Up to the scale of each row, a column is the monic polynomial with a zero at every worker
+    that lacks the part. Enough of its values give its leading coefficient, 1.
+    """
+    rows: list[list[Fraction | int]] = [[0] * len(support) for _ in range(workers)]
+    for part, holders in enumerate(support):
+        for worker in holders:
+            others = (worker - other for other in holders if other != worker)
+            rows[worker][part] = Fraction(1, math.prod(others))
+    scales = [math.lcm(*(entry.denominator for entry in row)) for row in rows]
+    return GradientCode([[e * scale for e in row] for row, scale in zip(rows, scales, strict=True)])
+
+
+def team_code(problem: CodeProblem, support: Holders, budget: Budget) -> GradientCode | None:
+    """A binary code of s + 1 or more teams, each of which holds every part once.
+
+    It is the construction of Charalambides, Mahdavifar and Hero, "Numerically Stable Binary
+    Gradient Coding", with teams that CP-SAT chooses. One team stays out of each rack.
+    """
+    n, k, teams = problem.workers, problem.parts, range(problem.copies)
+    model = cp_model.CpModel()
+    is_in = [[model.new_bool_var("") for _ in range(n)] for _ in teams]
+    for choices in zip(*is_in, strict=True):
+        model.add_at_most_one(choices)
+    for team in is_in:
+        if problem.placement is None:
+            model.add(cp_model.LinearExpr.weighted_sum(team, problem.limits) >= k)
+        for holders in set(support) if problem.placement else ():
+            model.add_bool_or([team[worker] for worker in holders])
+    for lost in problem.racks.values():
+        is_spared = [model.new_bool_var("") for _ in teams]
+        model.add_bool_or(is_spared)
+        for team, spared in zip(is_in, is_spared, strict=True):
+            model.add_bool_and([~team[worker] for worker in lost]).only_enforce_if(spared)
+    (solved,) = budget.in_parallel([lambda: solve(model, _WORK_FOR_TEAMS, 0, budget.stopped)])
+    if solved.answer != "optimal":
+        return None
+    rows, loads = [[0] * k for _ in range(n)], [0] * n
+    for team in is_in:
+        members = [worker for worker in range(n) if solved.solver.value(team[worker])]
+        for part in range(k):
+            able = [w for w in members if problem.placement is None or w in support[part]]
+            worker = min((w for w in able if loads[w] < problem.limits[w]), key=loads.__getitem__)
+            rows[worker][part], loads[worker] = 1, loads[worker] + 1
+    return GradientCode(rows)
+
+
+def usable_placement(problem: CodeProblem, least: Holders) -> Holders:
+    """The whole placement if the limits on load allow it, and otherwise the `least` support."""
+    if problem.placement is None:
+        return least
+    loads = np.bincount(np.concatenate(problem.placement), minlength=problem.workers)
+    return least if (loads > problem.limits).any() else problem.placement
