@@ -1,6 +1,7 @@
 from .algebra.grammar import parse_number as parse_number
 from .algebra.number import Cyclotomic as Cyclotomic
 from .atlas.best import best_code as best_code
+from .atlas.code_searching import search_code as search_code, search_frontier as search_frontier
 from .atlas.entries import AtlasEntry as AtlasEntry, atlas_entry as atlas_entry
 from .atlas.searching import search_seed as search_seed
 from .campaigns.campaign import run_campaign as run_campaign
@@ -122,6 +123,7 @@ from .render.assignments import write_assignment as write_assignment
 from .render.plots.delays import plot_delays as plot_delays, plot_sweeps as plot_sweeps
 from .render.plots.explanations import plot_explanation as plot_explanation
 from .render.plots.fits import plot_fit as plot_fit
+from .render.plots.frontiers import plot_frontier as plot_frontier
 from .render.plots.networks import (
     plot_network_fit as plot_network_fit,
     plot_ranking as plot_ranking,
@@ -130,6 +132,11 @@ from .render.plots.plans import plot_plan as plot_plan
 from .render.reports import write_report as write_report
 from .reports.claims.claim import Claim as Claim
 from .reports.generation import Reports as Reports, generate_reports as generate_reports
+from .search.codes.result import (
+    CodeBaseline as CodeBaseline,
+    CodeSearchResult as CodeSearchResult,
+    Frontier as Frontier,
+)
 from .search.orders.result import (
     OrderBaseline as OrderBaseline,
     OrderSearchResult as OrderSearchResult,

@@ -117,7 +117,7 @@ def find_code(
 ) -> CodeSearchResult:
     """`timings` guide and score. Unless it `compares`, the classical codes are left out."""
     engines = chosen_engines(engine)
-    search = CodeSearch(problem, *timings, RandomStreams(seed), budget)
+    search = CodeSearch(problem, timings, RandomStreams(seed), budget)
     n, b = problem.workers, problem.stragglers + 1
     is_a_seed = problem.parts == n and set(problem.limits) == {b}
     builders = _classical_builders(problem, timings[0] is not None)
@@ -168,7 +168,7 @@ def search_frontier(
 
     >>> frontier = search_frontier(4, model="shifted-exp(1, 1)", work=1)
     >>> [(each.stragglers, each.code.load) for each in frontier.codes]
-    [(0, 1), (1, 2), (2, 3), (3, 4)]
+    [(0, 1), (1, 2), (2, 3), (2, 4), (3, 4)]
     """
     budget = Budget(time_limit, progress, work=work, default_seconds=DEFAULT_SEARCH_SECONDS)
     widest = valid_problem(workers, stragglers, load, parts, None, entries, racks, dtype, True)
@@ -272,8 +272,10 @@ def _seed_templates(
             elif code is None and a == b + n % b:
                 with suppress(Undecided):
                     share = budget.portion(0.2, work=_WORK_FOR_A_SEED)
-                    limits = {"time_limit": share.remaining, "work": share.remaining_work}
-                    found = search_seed(a, b, real=real, engine=engine, seed=seed, **limits)
+                    with share.shared():
+                        found = search_seed(
+                            a, b, real=real, engine=engine, seed=seed, work=share.remaining_work
+                        )
                     code, found_by = found.code, found.engine
             if code is not None and problem.unfit_entries(code, budget) is None:
                 yield from filter(None, [seed_template(code, found_by)])

@@ -7,12 +7,11 @@ import click
 from gcverify.cli import inputs
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import TABLE
-from gcverify.cli.per_worker import parse_loads
 from gcverify.cli.options import SEARCH_TIME, engine_option, model_option, search_options
+from gcverify.cli.per_worker import parse_loads
 from gcverify.cli.timing_options import timing_options
-from gcverify.core.errors import InputError, quoted
+from gcverify.core.errors import InputError
 from gcverify.render.description import Description, describe
-
 
 
 @command(default_time=SEARCH_TIME)

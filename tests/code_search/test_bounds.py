@@ -28,7 +28,11 @@ def small_problem(seed):
 
 def supports(problem):
     rows = [
-        [own for size in range(limit + 1) for own in itertools.combinations(range(problem.parts), size)]
+        [
+            own
+            for size in range(limit + 1)
+            for own in itertools.combinations(range(problem.parts), size)
+        ]
         for limit in problem.limits
     ]
     for held in itertools.product(*rows):
@@ -73,7 +77,13 @@ def test_the_matroid_search_on_a_support_refutes_no_real_code(seed):
     objective = Objective(n, draw.randint(0, checked.stragglers) + 1, None, Budget())
     exploration = Exploration(objective, 2 * objective.of_mds, support=missing)
     exploration.advance(1)
-    covers = [sum(not any(mask_of(s) & ~m == 0 for m in missing) for s in itertools.combinations(range(n), size)) for size in range(n + 1)]
+    covers = [
+        sum(
+            not any(mask_of(s) & ~m == 0 for m in missing)
+            for s in itertools.combinations(range(n), size)
+        )
+        for size in range(n + 1)
+    ]
     by_cover = sum(1 - count / math.comb(n, size) for size, count in enumerate(covers))
     assert exploration.is_finished
     assert by_cover - 1e-9 <= exploration.threshold <= checked.expected_replies

@@ -22,7 +22,9 @@ def decodes(code, replied):
 
 def assert_tolerates(code, stragglers):
     everyone = range(code.workers)
-    assert all(decodes(code, s) for s in itertools.combinations(everyone, code.workers - stragglers))
+    assert all(
+        decodes(code, s) for s in itertools.combinations(everyone, code.workers - stragglers)
+    )
 
 
 @pytest.mark.parametrize(
@@ -33,19 +35,34 @@ def assert_tolerates(code, stragglers):
         (15, 6, 16, 30, "shifted-exp(1,1)", 18.018, "annealing"),
     ],
 )
-def test_groups_by_speed_beat_the_reference(workers, stragglers, load, parts, model, reference, engine):
-    result = gc.search_code(workers, stragglers, load, parts=parts, model=model, engine=engine, work=0.8, entries="binary")
+def test_groups_by_speed_beat_the_reference(
+    workers, stragglers, load, parts, model, reference, engine
+):
+    result = gc.search_code(
+        workers,
+        stragglers,
+        load,
+        parts=parts,
+        model=model,
+        engine=engine,
+        work=0.8,
+        entries="binary",
+    )
     assert result.lower_bound < result.objective <= reference + 5e-4
     assert max(result.loads) <= load
     assert gc.check(result.code, stragglers).verdict == "holds"
-    assert result.objective == pytest.approx(gc.evaluate_delay(result.code, model, per_part=True).mean)
+    assert result.objective == pytest.approx(
+        gc.evaluate_delay(result.code, model, per_part=True).mean
+    )
     assert all(result.objective < each.objective for each in result.baselines)
 
 
 def test_the_delay_matches_a_plain_simulation():
-    result = gc.search_code(6, 1, 8, parts=12, model="3*shifted-exp(1,2); 3*shifted-exp(3,1)", work=0.3)
+    result = gc.search_code(
+        6, 1, 8, parts=12, model="3*shifted-exp(1,2); 3*shifted-exp(3,1)", work=0.3
+    )
     generator = np.random.default_rng(0)
-    times = [1, 1, 1, 3, 3, 3] + generator.exponential([0.5] * 3 + [1] * 3, (20_000, 6))
+    times = np.repeat([1, 3], 3) + generator.exponential([0.5] * 3 + [1] * 3, (20_000, 6))
     times *= result.loads
     sets = [s for m in range(1, 7) for s in itertools.combinations(range(6), m)]
     ends = np.min([times[:, s].max(axis=1) for s in sets if decodes(result.code, s)], axis=0)
@@ -129,7 +146,11 @@ def test_a_trace_is_scored_on_rounds_that_did_not_guide_the_search():
     [
         ((6, 2, 2), {}, "2 stragglers and the limit on load cannot be met together"),
         ((None, 2), {"placement": TRIANGLE}, "2 stragglers and the placement cannot be met"),
-        ((None, 1), {"placement": TRIANGLE, "entries": "binary"}, "binary entries and the placement"),
+        (
+            (None, 1),
+            {"placement": TRIANGLE, "entries": "binary"},
+            "binary entries and the placement",
+        ),
         ((None, 1), {"placement": TRIANGLE, "racks": [1, 1, 2]}, "the placement and the racks"),
         ((4, 1, 2), {"racks": [1, 1, 1, 2]}, "the limit on load and the racks cannot"),
         ((4, 1), {"racks": [1] * 4}, "only in rack '1'"),

@@ -37,7 +37,9 @@ def plot_frontier(
         title=f"{counted(first.code.workers, 'worker')}, {counted(first.code.parts, 'part')}",
     )
     for stragglers, codes in itertools.groupby(frontier.codes, lambda each: each.stragglers):
-        loads, means, errors = zip(*((c.code.load, c.objective, c.error) for c in codes), strict=True)
+        loads, means, errors = zip(
+            *((c.code.load, c.objective, c.error) for c in codes), strict=True
+        )
         axes.errorbar(loads, means, errors, marker="o", label=counted(stragglers, "straggler"))
     axes.locator_params(axis="x", integer=True)
     axes.grid(alpha=0.25)

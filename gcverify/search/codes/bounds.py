@@ -6,12 +6,14 @@ that the workers have in all, that is greatest when the parts share them evenly.
 """
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
 from scipy import stats
 
 from gcverify.core.budget import Budget
+from gcverify.core.errors import Undecided
 from gcverify.delay.bounds import bound_without_repeats, lower_sum
 from gcverify.delay.distributions import Floats, Independent
 from gcverify.delay.timing import Timing
@@ -42,9 +44,8 @@ def replies_bound(problem: CodeProblem, budget: Budget) -> Fraction:
         with np.errstate(divide="ignore"):
             held = np.log1p(-(late ** holders[:, None]))
         finner = -np.expm1(parts @ held / max(limits))
-        return np.maximum.reduce(
-            [finner, late ** holders[0], stats.binom.cdf(fewest - 1, n, 1 - late)]
-        )
+        too_few = stats.binom.cdf(fewest - 1, n, 1 - late)
+        return np.asarray(np.max([finner, late ** holders[0], too_few], axis=0))
 
     return max(seeds, Fraction(fewest), Fraction((n + 1) * lower_sum(waiting)))
 
@@ -54,12 +55,18 @@ def delay_bound(problem: CodeProblem, timing: Timing, budget: Budget) -> float:
 
     For a trace it bounds the mean over the trace's own rounds.
     """
-    mean, error = bound_without_repeats(problem.limits, problem.parts, timing, budget)
-    if not isinstance(timing.tasks, Independent):
-        return mean
-    if not timing.is_plain:
-        return mean - error
-    workers, limits = Workers(timing.tasks.of_workers(problem.workers)), np.array(problem.limits)
+    bounds = [0.0]
+    with suppress(Undecided):
+        if isinstance(timing.tasks, Independent) and timing.is_plain:
+            bounds.append(_finner_bound(problem, timing.tasks, budget.portion(0.5)))
+    with suppress(Undecided):
+        mean, error = bound_without_repeats(problem.limits, problem.parts, timing, budget)
+        bounds.append(mean if timing.trace or mean == math.inf else mean - error)
+    return max(bounds)
+
+
+def _finner_bound(problem: CodeProblem, model: Independent, budget: Budget) -> float:
+    workers, limits = Workers(model.of_workers(problem.workers)), np.array(problem.limits)
 
     def waiting(times: Floats) -> Floats:
         # A worker of load f adds the hazard of its reply to each of f parts. It takes its best f.
@@ -72,4 +79,4 @@ def delay_bound(problem: CodeProblem, timing: Timing, budget: Budget) -> float:
             held = np.log1p(-np.exp(-most.sum(axis=0) / problem.parts))
         return np.asarray(-np.expm1(held * problem.parts / limits.max()))
 
-    return max(mean - error if mean < math.inf else mean, lower_sum(waiting))
+    return lower_sum(waiting)

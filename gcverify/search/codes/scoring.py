@@ -11,7 +11,7 @@ from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
 from gcverify.core.errors import Undecided
 from gcverify.delay.evaluation import Question, evaluate
-from gcverify.delay.methods import Settings
+from gcverify.delay.methods import MethodChoice, Settings
 from gcverify.delay.result import Method
 from gcverify.delay.timing import Timing, resolve_timing
 
@@ -34,7 +34,7 @@ def score(code: GradientCode, timing: Timing | None, seed: int, budget: Budget) 
         replies = check(code, 0, max_sets=0, time_limit=budget.remaining / 2).expected_replies
         if replies is not None:
             return Score(float(replies), replies, "exact", 0.0)
-    method = "monte-carlo" if timing is None else "auto"
+    method: MethodChoice = "monte-carlo" if timing is None else "auto"
     return _timed(code, timing, Settings(method, _TRIALS, seed, budget, always_answers=True))
 
 
@@ -45,7 +45,7 @@ def estimate(code: GradientCode, timing: Timing | None, seed: int, budget: Budge
         if result.reason is not None:
             raise Undecided(result.reason)
         return math.inf if result.verdict == "refuted" else float(result.expected_replies or 0)
-    method = "auto" if timing and timing.trace else "monte-carlo"
+    method: MethodChoice = "auto" if timing and timing.trace else "monte-carlo"
     return _timed(code, timing, Settings(method, _TRIALS_OF_AN_ESTIMATE, seed, budget)).value
 
 

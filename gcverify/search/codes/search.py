@@ -55,22 +55,24 @@ class KnownCodes:
 
 
 class CodeSearch:
-    """Chooses under `guiding` and reports under `scoring`. Both are None to count replies."""
+    """The first of the `timings` guides it and the second scores it. None counts replies."""
 
     def __init__(
         self,
         problem: CodeProblem,
-        guiding: Timing | None,
-        scoring: Timing | None,
+        timings: tuple[Timing | None, Timing | None],
         streams: RandomStreams,
         budget: Budget,
     ) -> None:
+        guiding, scoring = timings
         self._problem, self._guiding, self._scoring = problem, guiding, scoring
         self._streams, self._budget = streams, budget
         self._seed = streams("scoring").getrandbits(63)
         self._least = supports.least_support(problem)
         self._support = supports.usable_placement(problem, self._least)
-        self._partitions = Partitions(problem, TimeGrid(problem, guiding and guiding.tasks))
+        self._partitions = Partitions(
+            problem, TimeGrid(problem, guiding.tasks if guiding else None)
+        )
         self._bound: Fraction | float = 0.0
         self._bound_source: BoundSource = "formula"
         self._is_stored = False
@@ -90,10 +92,7 @@ class CodeSearch:
         if problem.placement is not None:
             self._construct(budget.overtime(_SECONDS_TO_FINISH))
         else:
-            budget.stage = "forming groups"
-            for pieces in moves.starts():
-                self._offer(self._partitions.filled(pieces), "construction")
-                budget.poll()
+            self._form_groups(moves, budget)
         self._score_baselines(known)
         part = budget.portion(_SHARE_FOR_ENGINES) if budget.remaining_work == math.inf else budget
         part.stage = "searching"
@@ -108,8 +107,14 @@ class CodeSearch:
         if problem.entries != "binary":
             self._search_covers(engine_names, is_patient, part)
 
+    def _form_groups(self, moves: Moves, budget: Budget) -> None:
+        budget.stage = "forming groups"
+        for pieces in moves.starts():
+            self._offer(self._partitions.filled(pieces), "construction")
+            budget.poll()
+
     def _find_bound(self, stored: Fraction) -> None:
-        budget = self._budget.overtime(_SECONDS_TO_FINISH).portion(0.25)
+        budget = self._budget.portion(0.1, seconds=10).overtime(_SECONDS_TO_FINISH / 2)
         with suppress(Undecided):
             if self._scoring is not None:
                 self._bound = delay_bound(self._problem, self._scoring, budget)
@@ -287,6 +292,12 @@ class CodeSearch:
 
     def result(self) -> CodeSearchResult:
         problem, budget = self._problem, self._budget.overtime(_SECONDS_TO_FINISH)
+        if not any(self._finalists()):  # It was stopped before it had a code.
+            with suppress(Undecided):
+                if problem.placement is None:
+                    self._form_groups(Moves(self._partitions, []), budget.portion(0.5))
+            if not any(self._finalists()):
+                self._construct(budget)
         budget.stage = "scoring the best codes"
         code, found_by, value = self._winner(budget)
         final = budget.overtime(_SECONDS_TO_FINISH)
@@ -323,7 +334,7 @@ class CodeSearch:
 
     def _winner(self, budget: Budget) -> tuple[GradientCode, FoundBy, Score]:
         """The engines' values were estimates, so their last few and the known codes meet here."""
-        scored = []
+        scored: list[tuple[GradientCode, FoundBy, Score]] = []
         finalists = list(self._finalists())
         for place, (code, found_by) in enumerate(finalists):
             own = (
@@ -334,10 +345,13 @@ class CodeSearch:
             with suppress(Undecided):
                 if self._problem.broken_constraint(code, own) is None:
                     scored.append((code, found_by, score(code, self._guiding, self._seed, own)))
+        if not scored and self._budget.is_interrupted:
+            raise KeyboardInterrupt
         if not scored:
             raise Undecided(
                 "the parts can be placed, but no entries were found that meet the constraints, and "
-                f"none are proved impossible; groups of equal rows would need a load of {problem.load_of_groups}"
+                "none are proved impossible; groups of equal rows would need a load of "
+                f"{self._problem.load_of_groups}"
             )
         return min(scored, key=lambda each: (each[2].value, each[1] == "atlas"))
 

@@ -152,8 +152,15 @@ def team_code(problem: CodeProblem, support: Holders, budget: Budget) -> Gradien
 
 
 def usable_placement(problem: CodeProblem, least: Holders) -> Holders:
-    """The whole placement if the limits on load allow it, and otherwise the `least` support."""
-    if problem.placement is None:
-        return least
-    loads = np.bincount(np.concatenate(problem.placement), minlength=problem.workers)
-    return least if (loads > problem.limits).any() else problem.placement
+    """The `least` support, and as much more of the placement as the limits on load allow."""
+    room = problem.limits - np.bincount(np.concatenate(least), minlength=problem.workers)
+    support = [set(holders) for holders in least]
+    for worker in range(problem.workers if problem.placement else 0):
+        spare = [
+            own
+            for own, allowed in zip(support, problem.placement or (), strict=True)
+            if worker in allowed and worker not in own
+        ]
+        for own in sorted(spare, key=len)[: room[worker]]:
+            own.add(worker)
+    return tuple(tuple(sorted(own)) for own in support)

@@ -205,7 +205,9 @@ class SeedSearch:
     def result(self) -> SeedResult:
         problem, a, b = self._problem, self._a, self._b
         in_haste = self._budget.is_interrupted and not problem.real
-        if self._best is None and (core := _classical_core(problem.least_core, b, problem.real, in_haste)):
+        if self._best is None and (
+            core := _classical_core(problem.least_core, b, problem.real, in_haste)
+        ):
             self.offer(core, "construction", Budget.unlimited())
         if (best := self._best) is None:
             raise Undecided(
