@@ -12,6 +12,16 @@ demo: $(READY)
 	@echo
 	$(BIN)/gcverify build circulant -n 24 -s 11 -o build/circulant-24.json
 	$(BIN)/gcverify check build/circulant-24.json --report build/circulant-24.md
+	@echo
+	$(BIN)/gcverify search seed -a 8 -b 5 --engine or-tools -o build/seed-8-5.json
+	@echo
+	$(BIN)/gcverify search order -n 4 -r 3 --model "exp(1)" --engine or-tools -o build/order-4-3.json
+	@echo
+	$(BIN)/gcverify build cyclic-mds -n 8 -s 4 -o build/mds-8-5.json > /dev/null
+	$(BIN)/gcverify delay build/seed-8-5.json build/mds-8-5.json --model "exp(1)"
+	@echo
+	$(BIN)/gcverify build cyclic-order -n 4 -r 3 -o build/cyclic-4-3.json > /dev/null
+	$(BIN)/gcverify delay build/order-4-3.json build/cyclic-4-3.json --model "exp(1)"
 
 test: $(READY)
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
@@ -28,6 +38,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.seed_search
 	$(BIN)/python -m benchmarks.order_search
+	$(BIN)/python -m benchmarks.code_search
+	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.floats
 	$(BIN)/python -m benchmarks.plan
 	$(BIN)/python -m benchmarks.delay
