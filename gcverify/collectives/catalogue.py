@@ -11,7 +11,7 @@ from gcverify.collectives.cost import CollectiveCost, cost_of_rounds
 from gcverify.collectives.goals import bare_name, collective_named, valid_ranks
 from gcverify.collectives.network import Network, require_network
 from gcverify.collectives.rounds import Round, indices
-from gcverify.collectives.schedule import Schedule, filled
+from gcverify.collectives.schedule import Schedule, with_packed_rounds
 from gcverify.collectives.topologies.timing import links_of
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
@@ -183,4 +183,4 @@ def builtin_schedule(
         root=root,
         name=algorithm.name,
     )
-    return filled(empty, algorithm.rounds(ranks, empty.root))
+    return with_packed_rounds(empty, algorithm.rounds(ranks, empty.root))

@@ -104,7 +104,7 @@ class Goal:
         ]
 
     def required(self, rank: int) -> tuple[list[int], list[int]]:
-        """The two fields of the `Sum` that belongs in each of `outputs(rank)`."""
+        """The same chunk by chunk, as the two fields of each `Sum`. Expanding runs is slower."""
         outputs = list(self.outputs(rank))
         if self.collective in REDUCING:
             return outputs, [(1 << self.ranks) - 1] * len(outputs)

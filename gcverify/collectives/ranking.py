@@ -157,7 +157,7 @@ def rank_collective(
     size, network = require_amount("the size in bytes", size), require_network(network)
     root = require_integer("the root", root, 0, ranks - 1)
     links = links_of(network, ranks, budget) if network.has_shared_links else None
-    timer = Timer(size, network, links, budget)
+    timer = ScheduleTimer(size, network, links, budget)
     options = list(timer.built_ins(collective, ranks, root))
     warnings, one_port = [*network.warnings, *(links.warnings if links else ())], True
     named = schedules.items() if isinstance(schedules, Mapping) else (("", s) for s in schedules)
@@ -188,7 +188,7 @@ def rank_collective(
     )
 
 
-class Timer:
+class ScheduleTimer:
     """Times schedules over `links`, or with a port for each rank if that is None."""
 
     def __init__(self, size: float, network: Network, links: Links | None, budget: Budget) -> None:
@@ -224,7 +224,7 @@ def _own_option(
     collective: str,
     ranks: int,
     root: int,
-    timer: Timer,
+    timer: ScheduleTimer,
     warnings: list[str],
 ) -> TimedAlgorithm | None:
     if not isinstance(schedule, Schedule | MscclProgram):

@@ -25,14 +25,14 @@ def indices(values: ArrayLike) -> Indices:
     return np.asarray(values, np.int32)
 
 
-def everyone(count: int) -> Indices:
+def index_range(count: int) -> Indices:
     return np.arange(count, dtype=np.int32)
 
 
 def consecutive(starts: Indices, stops: Indices) -> Indices:
     """The ranges from each start up to its stop, end to end."""
     sizes = stops - starts
-    return everyone(int(sizes.sum())) + np.repeat(indices(stops - np.cumsum(sizes)), sizes)
+    return index_range(int(sizes.sum())) + np.repeat(indices(stops - np.cumsum(sizes)), sizes)
 
 
 def listed_round(

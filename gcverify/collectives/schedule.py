@@ -162,7 +162,7 @@ def packed_rounds(schedule: Schedule) -> tuple[Round, ...]:
     return schedule._packed
 
 
-def filled(empty: Schedule, rounds: Iterable[Round]) -> Schedule:
+def with_packed_rounds(empty: Schedule, rounds: Iterable[Round]) -> Schedule:
     """Give a new schedule the rounds of a built-in algorithm, which come packed already."""
     empty._packed = _within_limits(rounds)
     return empty

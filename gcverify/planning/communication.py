@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gcverify.collectives.network import Network
-from gcverify.collectives.ranking import Timer
-from gcverify.collectives.rounds import Indices, everyone, indices
+from gcverify.collectives.ranking import ScheduleTimer
+from gcverify.collectives.rounds import Indices, index_range, indices
 from gcverify.collectives.topologies.timing import links_of
 from gcverify.core.budget import Budget
 from gcverify.delay.distributions import Floats
@@ -28,8 +28,8 @@ class Communication:
         self._links = links = links_of(network, workers, Budget.unlimited(), master=True)
         self.warnings = (*network.warnings, *links.warnings)
         master, one = indices([workers]), indices([1])
-        self._latencies = links.latencies(everyone(workers), master)
-        routes = (links.loads(worker, master, one) for worker in everyone(workers)[:, None])
+        self._latencies = links.latencies(index_range(workers), master)
+        routes = (links.loads(worker, master, one) for worker in index_range(workers)[:, None])
         betas = [(links.betas * route).max(initial=0) for route in routes]
         self._slopes = np.array(betas) + network.gamma
         self.sizes = np.array([size])
@@ -48,7 +48,7 @@ class Communication:
         if (collective, ranks) not in self._lines:
             links = self._links.among(self._taking_part(ranks))
             shared = links if self._network.has_shared_links else None
-            timer = Timer(self.size, self._network, shared, Budget.unlimited())
+            timer = ScheduleTimer(self.size, self._network, shared, Budget.unlimited())
             ranked = timer.fastest_first(timer.built_ins(collective, ranks, 0))
             lines = np.array([(own.latency, own.seconds_a_byte) for own in ranked], np.float64)
             self._lines[collective, ranks] = ranked[0].name, lines
@@ -58,8 +58,8 @@ class Communication:
     def _taking_part(self, count: int) -> Indices:
         """The master and all workers, the master first; or else workers that are evenly spread."""
         if count > self._workers:
-            return np.roll(everyone(count), 1)
-        return everyone(count) * self._workers // count
+            return np.roll(index_range(count), 1)
+        return index_range(count) * self._workers // count
 
 
 def link_assumptions(network: Network) -> list[str]:

@@ -15,7 +15,7 @@ from gcverify.collectives.rounds import (
     Round,
     backwards,
     consecutive,
-    everyone,
+    index_range,
     indices,
     listed_round,
 )
@@ -39,7 +39,7 @@ class Hierarchy:
         self._blocks = indices(np.concatenate(shares))
         edges, count = indices(np.cumsum([0, *map(len, shares)])), len(self._members)
         self._edges_within = np.tile(edges[::count], (count, 1))
-        self._edges_across = edges[everyone(lanes)[:, None] * count + everyone(count + 1)]
+        self._edges_across = edges[index_range(lanes)[:, None] * count + index_range(count + 1)]
 
     def allgather(self) -> Iterator[Round]:
         yield from self._to_leaders()
@@ -94,7 +94,7 @@ class Hierarchy:
         served = self._lanes
         while served < max(map(len, self._members)):
             holders, followers = self._pairs(served, served)
-            others = (followers[:, None] + everyone(self._ranks)[1:]) % self._ranks
+            others = (followers[:, None] + index_range(self._ranks)[1:]) % self._ranks
             yield listed_round(holders, followers, others)
             served *= 2
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from gcverify.collectives.algorithms import trees
-from gcverify.collectives.rounds import Round, backwards, everyone, listed_round
+from gcverify.collectives.rounds import Round, backwards, index_range, listed_round
 
 
 def _circulate(ranks: int, first_lag: int, *, reduce: bool) -> Iterator[Round]:
-    senders = everyone(ranks)
+    senders = index_range(ranks)
     successors = (senders + 1) % ranks
     for lag in range(first_lag, first_lag + ranks - 1):
         yield listed_round(senders, successors, (senders - lag) % ranks, reduce=reduce)
@@ -39,7 +39,7 @@ def reduce(ranks: int, root: int) -> Iterator[Round]:
 def scatter(ranks: int, root: int) -> Iterator[Round]:
     """The farthest block leaves first, so that all arrive in the last round."""
     for under_way in range(1, ranks):
-        senders = (root + everyone(under_way)) % ranks
+        senders = (root + index_range(under_way)) % ranks
         yield listed_round(senders, (senders + 1) % ranks, (senders - under_way) % ranks)
 
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 from gcverify.collectives.goals import ROOTED
 from gcverify.collectives.msccl.buffers import Layout
 from gcverify.collectives.msccl.critical_path import critical_path
-from gcverify.collectives.msccl.loading import Faulty, Loaded, load
+from gcverify.collectives.msccl.loading import FaultFound, Loaded, load
 from gcverify.collectives.msccl.memory import Memory
 from gcverify.collectives.msccl.ordering import Run, find_run
 from gcverify.collectives.msccl.program import MscclProgram, Step
@@ -27,7 +27,7 @@ def check_program(
         budget.stage = "looking for deadlocks"
         loaded = load(program, budget)
         run = find_run(loaded, budget)
-    except Faulty as stop:
+    except FaultFound as stop:
         return replace(known, counterexample=stop.fault), None
     root, fault = program.root, None
     for mode in program.modes:

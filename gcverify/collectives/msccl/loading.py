@@ -14,7 +14,7 @@ Connection = tuple[int, int, int]  # The sender, the receiver and the channel.
 StepIndex = tuple[int, int]  # An index into the program's blocks, and a position in that block.
 
 
-class Faulty(Exception):
+class FaultFound(Exception):
     def __init__(self, fault: ScheduleFault) -> None:
         super().__init__(fault.message)
         self.fault = fault
@@ -83,7 +83,7 @@ def _check_steps(program: MscclProgram, block: Block, steps: list[Step]) -> None
             continue
         if nop_waits and step.wait is None:
             words = "follows a waiting nop but has no wait of its own, so the loaders reject it"
-            raise Faulty(program.fault("rejected", block, position, words))
+            raise FaultFound(program.fault("rejected", block, position, words))
         nop_waits = False
         if not step.chunks:
             continue
@@ -92,22 +92,24 @@ def _check_steps(program: MscclProgram, block: Block, steps: list[Step]) -> None
                 f"uses channel {block.channel}, which is never connected, since nchannels is "
                 f"{program.channels}"
             )
-            raise Faulty(program.fault("unconnected", block, position, words))
+            raise FaultFound(program.fault("unconnected", block, position, words))
         for place in (step.source, step.target):
             if place and not 0 <= place.offset <= lengths[place.buffer] - step.chunks:
                 length = lengths[place.buffer]
                 chunk = place.offset if place.offset < 0 else max(place.offset, length)
                 words = f"uses {place.buffer}[{chunk}], but that buffer has length {length}"
                 outside = Place(place.buffer, chunk)
-                raise Faulty(program.fault("out-of-range", block, position, words, outside))
+                raise FaultFound(program.fault("out-of-range", block, position, words, outside))
 
 
 def _connect(program: MscclProgram, steps: list[list[Step]]) -> dict[int, int]:
     """The block that receives what each block sends."""
 
-    def fault(kind: str, index: int, position: int, words: str, connection: Connection) -> Faulty:
+    def fault(
+        kind: str, index: int, position: int, words: str, connection: Connection
+    ) -> FaultFound:
         words += " the connection from rank {} to rank {} on channel {}".format(*connection)
-        return Faulty(program.fault(kind, program.blocks[index], position, words))
+        return FaultFound(program.fault(kind, program.blocks[index], position, words))
 
     # For each end of a connection: its block, and the positions of the steps that use it.
     senders: dict[Connection, tuple[int, list[int]]] = {}
@@ -159,7 +161,7 @@ def _resolve_waits(program: MscclProgram, steps: list[list[Step]]) -> dict[StepI
                     f"waits for ever, since block {awaited_id} never announces step "
                     f"{awaited_step} or a later one"
                 )
-                raise Faulty(program.fault("deadlock", block, position, words))
+                raise FaultFound(program.fault("deadlock", block, position, words))
             releaser[index, position] = awaited, announcements[awaited][found][1]
     return releaser
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gcverify.collectives.msccl.loading import Faulty, Loaded
+from gcverify.collectives.msccl.loading import FaultFound, Loaded
 from gcverify.collectives.msccl.program import PROTOCOLS, Step
 from gcverify.core.budget import Budget
 
@@ -36,7 +36,7 @@ class Run:
 
 
 def find_run(loaded: Loaded, budget: Budget) -> Run:
-    """Raises `Faulty` if the program hangs at some size for which a runtime would choose it."""
+    """Raises `FaultFound` if the program hangs at some size for which a runtime would choose it."""
     program = loaded.program
     attempt = _Attempt(loaded, 1)
     if attempt.finishes(budget):
@@ -109,7 +109,7 @@ class _Attempt:
             done = 0
         self.transfers[block] = done
 
-    def deadlock(self, only_when_large: bool) -> Faulty:
+    def deadlock(self, only_when_large: bool) -> FaultFound:
         # Loading matched every wait and transfer, so a stuck block waits for another stuck one.
         program, steps = self.loaded.program, self.loaded.steps
         block = next(index for index, at in enumerate(self.position) if at < len(steps[index]))
@@ -132,4 +132,4 @@ class _Attempt:
         if only_when_large:
             words += ". It hangs only on large messages, which its maxBytes allows"
         fault = program.fault("deadlock", program.blocks[block], self.position[block], words)
-        return Faulty(replace(fault, cycle=cycle))
+        return FaultFound(replace(fault, cycle=cycle))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gcverify.collectives.cost import lower_bounds
 from gcverify.collectives.network import Network
-from gcverify.collectives.rounds import Indices, everyone
+from gcverify.collectives.rounds import Indices, index_range
 from gcverify.collectives.topologies.links import Floats, Links, Partition
 from gcverify.collectives.topologies.timing import TimeLine
 from gcverify.collectives.units import as_written
@@ -39,7 +39,7 @@ def _latency_range(
     collective: str, root: int, links: Links, budget: Budget
 ) -> tuple[Fraction, Fraction]:
     """The least latency of any route, and the greatest between two ranks that data must join."""
-    ranks = everyone(len(links.places))
+    ranks = index_range(len(links.places))
     nearest, farthest = np.inf, 0.0
     for source in ranks:
         budget.poll()
@@ -78,7 +78,7 @@ def _demands(
     ranks, count = len(partition.groups), len(sizes)
     if count == 1:
         return
-    has_root = everyone(count) == partition.groups[root]
+    has_root = index_range(count) == partition.groups[root]
     for (groups, links), blocks in (
         (partition.exits, _blocks_out(collective, sizes, has_root, ranks)),
         (partition.entries, _blocks_out(collective, ranks - sizes, ~has_root, ranks)),

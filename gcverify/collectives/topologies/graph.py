@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csgraph, csr_array
 
 from gcverify.collectives.network import Network
-from gcverify.collectives.rounds import Indices, everyone, indices
+from gcverify.collectives.rounds import Indices, index_range, indices
 from gcverify.collectives.topologies import attributes
 from gcverify.collectives.topologies.links import Border, Ends, Floats, Links, Partition
 from gcverify.core.budget import Budget
@@ -42,7 +42,7 @@ class GraphLinks(Links):
         tails, heads, latencies, self.betas = np.array(links, np.float64).reshape(-1, 4).T
         self._tails, self._heads, self._vertex = indices(tails), indices(heads), indices(vertices)
         self._graph, self._size = graph, len(graph)
-        self.places, self.warnings = everyone(len(vertices)), (*warnings, *doubts)
+        self.places, self.warnings = index_range(len(vertices)), (*warnings, *doubts)
 
         # Whole ticks of latency, times more than any count of links, plus that count. Floats add
         # these exactly, so that paths which tie on paper tie here.
@@ -113,7 +113,7 @@ class GraphLinks(Links):
         return np.zeros_like(self.places)
 
     def partitions(self) -> Iterator[Partition]:
-        places = everyone(len(self._vertex))
+        places = index_range(len(self._vertex))
         alone = np.full(self._size, _NO_GROUP, np.int32)
         alone[self._vertex] = places
         for labels in (alone, self._with_switches(places), *self._clusterings()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gcverify.collectives.network import Network
-from gcverify.collectives.rounds import Indices, everyone, indices
+from gcverify.collectives.rounds import Indices, index_range, indices
 from gcverify.collectives.topologies.links import Border, Ends, Floats, Links, Partition
 from gcverify.core.errors import InputError
 
@@ -23,9 +23,9 @@ class NodePorts(Links):
             raise InputError(f"{count:,} nodes are more than the {ranks:,} ranks")
         sizes = [ranks // count + (node < ranks % count) for node in range(count)] + [1] * master
         self._network, self._count = network, len(sizes)
-        self._node_of = np.repeat(everyone(len(sizes)), sizes)
+        self._node_of = np.repeat(index_range(len(sizes)), sizes)
         self._outward = len(sizes) + len(self._node_of)
-        self.places = everyone(len(self._node_of))
+        self.places = index_range(len(self._node_of))
         betas = np.repeat([network.beta, network.local_beta], [len(sizes), len(self.places)])
         self.betas = np.tile(betas, 2)
         self.has_no_shortcuts = count == 1 or network.local_alpha <= 2 * network.alpha
@@ -54,8 +54,8 @@ class NodePorts(Links):
     def partitions(self) -> Iterator[Partition]:
         ports, groups = np.unique(self.nodes(), return_inverse=True)
         if len(ports) > 1:
-            yield self._partition(indices(groups), everyone(len(ports)), ports)
-        ranks = everyone(len(self.places))
+            yield self._partition(indices(groups), index_range(len(ports)), ports)
+        ranks = index_range(len(self.places))
         with_port = ranks if len(ports) > 1 else ranks[:0]
         with_neighbour = ranks[np.bincount(groups)[groups] > 1]
         links = self.nodes()[with_port], self._count + self.places[with_neighbour]
