@@ -108,6 +108,7 @@ from .formats.collectives.schedule_file import (
     write_schedule as write_schedule,
 )
 from .formats.collectives.timings_file import read_timings as read_timings
+from .formats.collectives.topology_file import read_topology as read_topology
 from .formats.text.layout import TableLayout as TableLayout
 from .formats.traces.model_file import read_model as read_model, write_model as write_model
 from .formats.traces.trace_file import read_trace as read_trace
