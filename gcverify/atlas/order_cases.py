@@ -77,7 +77,7 @@ class OrderCase:
         sampled means as such bounds.
         """
         order, bound = record.scheme, record.bound
-        if not (isinstance(order, TaskOrder) and self._fits(order)):
+        if not (isinstance(order, TaskOrder) and self._has_our_sizes(order)):
             raise InputError(f"it is for another problem than the {self}")
         if not self.problem.is_reached_by(order.orders):
             raise InputError("the order cannot reach its target")
@@ -111,7 +111,7 @@ class OrderCase:
         if score.method != "monte-carlo" and bound.lower_bound > highest:
             raise contradiction(f"{name} with the mean {score.objective}", bound)
 
-    def _fits(self, order: TaskOrder) -> bool:
+    def _has_our_sizes(self, order: TaskOrder) -> bool:
         sizes = tuple(map(len, order.orders)), order.tasks, order.target
         return sizes == (self.problem.loads, self.problem.tasks, self.problem.target)
 
@@ -132,14 +132,17 @@ class OrderCase:
         return max(bounds)
 
     def _known_orders(self) -> Iterator[tuple[str, TaskOrder]]:
-        """Orders of these sizes that need no search, whatever model they were meant for."""
-        n, load, target = self.problem.workers, max(self.problem.loads), self.problem.target
-        paths = sorted(ORDERS.glob(f"order-{n}-{load}-*.json"))
-        known = [("the atlas's order", atlas_record(path).scheme) for path in paths]
-        if self.problem.tasks == n:
-            known.append(("the cyclic order", cyclic_order(n, load, target=target)))
-            known.append(("the staircase order", staircase_order(n, load, target=target)))
-        return ((name, order) for name, order in known if self._fits(order))
+        """Orders that need no search, cut to these loads, whatever model they were meant for."""
+        problem, n, target = self.problem, self.problem.workers, self.problem.target
+        if problem.tasks != n:
+            return
+        stored = (atlas_record(path).scheme for path in sorted(ORDERS.glob(f"order-{n}-*.json")))
+        known = {each: "the atlas's order" for each in stored if each.target == target}
+        known[cyclic_order(n, max(problem.loads))] = "the cyclic order"
+        known[staircase_order(n, max(problem.loads))] = "the staircase order"
+        for lists, name in {problem.cut(each.orders): name for each, name in known.items()}.items():
+            if problem.is_reached_by(lists):
+                yield name, problem.order(lists)
 
 
 def score_of(delay: Delay) -> Score:

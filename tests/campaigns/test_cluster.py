@@ -80,6 +80,10 @@ def test_nothing_is_lost_with_a_campaign_a_worker_or_the_scheduler(start):
         assert (campaign.returncode, result["remaining"], result["failures"]) == (130, 1, [])
         assert gc.check(gc.read_code("cut/19-11.json")).stragglers == 10
 
+        slow = gc.run_campaign(write_recipe(f"{ENDLESS}timeout = 0.3"), scheduler=address)
+        assert "given up after 0.3 s" in slow.failures[0]
+        wait_for(lambda: not is_busy())
+
         polls = itertools.count()
 
         def hang_the_scheduler(progress):

@@ -148,6 +148,8 @@ def test_a_stored_optimum_that_the_atlas_beats_is_refused(run, cell):
     [
         (gc.staircase_order(4, 3), "exp(1)", "the atlas's order"),
         (gc.staircase_order(4, 3), "4*exp(2)", "the atlas's order"),
+        (gc.TaskOrder([[0, 1, 2, 3]] * 5, tasks=5, target=4), "exp(1)", "the cyclic order"),
+        (gc.TaskOrder([[0, 1, 2, 3]] * 4 + [[4, 3, 2, 1]]), "exp(1)", "the atlas's order"),
         (gc.staircase_order(7, 2), "exp(1)", "the cyclic order"),
     ],
 )
@@ -155,8 +157,9 @@ def test_an_optimum_that_a_known_order_beats_is_not_kept(run, order, model, riva
     delay = gc.evaluate_delay(order, model)
     lists = [[task + 1 for task in tasks] for tasks in order.orders]
     file = order_file(lists, status="optimal", exact=str(delay.exact), lower_bound=delay.mean)
-    sizes = f"workers = {order.workers}\nload = {order.load}\n"
-    result = run(f'[runs.one]\n{sizes}model = "{model}"\nwork = 1', file | {"tasks": order.tasks})
+    sizes = f"workers = {order.workers}\nload = {order.load}\ntarget = {order.target}\n"
+    file |= {"tasks": order.tasks, "target": order.target}
+    result = run(f'[runs.one]\n{sizes}model = "{model}"\nwork = 1', file)
     assert f"{rival} with the mean" in result.failures[0]
     assert not result.results
 
