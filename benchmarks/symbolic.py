@@ -1,10 +1,17 @@
 """Parameters and equivalence. Run with `python -m benchmarks.symbolic`."""
 
 import random
+import time
+import timeit
+from collections.abc import Callable
 from functools import partial
 
 import gcverify as gc
-from benchmarks.measuring import best_time, duration, print_header, print_row
+from benchmarks.measuring import duration, print_header, print_row
+
+
+def cpu_time(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, timer=time.process_time, number=1)
 
 
 def reed_solomon(nodes: list[str], s: int) -> list[list[str]]:
@@ -27,7 +34,7 @@ def dense(parts: int, constant: str) -> list[list[str]]:
 def time_family(name: str, rows: list[list[str]]) -> None:
     results = []
     code = gc.GradientCode(rows, parameters=["x", "y"])
-    seconds = best_time(lambda: results.append(gc.check(code)))
+    seconds = cpu_time(lambda: results.append(gc.check(code)))
     print_row(
         f"`check`, {name}", duration(seconds), f"{len(results[0].exceptions or ())} exceptions"
     )
@@ -58,7 +65,7 @@ def main() -> None:
         (f"the slowest of the {len(seeds)} seeds of 24 workers", seeds),
         ("circulant 24, 11", [gc.circulant_code(24, 11)]),
     ):
-        seconds = max(best_time(partial(require_equivalent, c, disguised(c))) for c in codes)
+        seconds = max(cpu_time(partial(require_equivalent, c, disguised(c))) for c in codes)
         print_row(f"`equivalent`, {name}", duration(seconds), "holds")
 
 

@@ -22,7 +22,7 @@ from gcverify.codes.code import GradientCode, characteristic_of, matrix_in_any_f
 from gcverify.codes.evidence import Verdict
 from gcverify.codes.table import Table
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, Interrupted, Undecided
+from gcverify.core.errors import InputError, Undecided
 from gcverify.core.notebook import Displayed
 from gcverify.orders.order import TaskOrder, places_of_tasks
 from gcverify.structure.symmetry import LabelledTable, Rows, classes_of, match_columns
@@ -150,7 +150,13 @@ def _compare_codes(first: GradientCode, second: GradientCode, budget: Budget) ->
         return result
     telling: Iterable[_Invariant] = chain(
         [("sizes of the groups of proportional rows", ours.group_sizes(), theirs.group_sizes())],
-        [("sizes of the groups of equal columns", *map(_column_repeats, tables))],
+        [
+            (
+                "sizes of the groups of equal columns",
+                _column_repeats(tables[0]),
+                _column_repeats(tables[1]),
+            )
+        ],
         _profiles(first, second, budget),
     )
     if result.invariant != "support" and ours.ratios() != theirs.ratios():
@@ -291,10 +297,7 @@ def _column_repeats(table: Table) -> tuple[int, ...]:
 
 def _profiles(first: GradientCode, second: GradientCode, budget: Budget) -> Iterator[_Invariant]:
     if first.workers <= _MAX_WORKERS_FOR_A_PROFILE:
-        try:
-            with budget.portion(0.1).shared():
-                ours, theirs = (check(code, 0, max_sets=0).profile for code in (first, second))
-        except Interrupted:
-            raise KeyboardInterrupt from None
+        with budget.portion(0.1).shared():
+            ours, theirs = (check(code, 0, max_sets=0).profile for code in (first, second))
         if ours and theirs:
             yield "numbers of decodable sets of each size", ours, theirs

@@ -13,7 +13,7 @@ from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.checking import CheckResult, check, needs_numerics
 from gcverify.codes.code import GradientCode, matrix_in_any_field, matrix_of, rearranged
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import Interrupted, Undecided
+from gcverify.core.errors import Undecided
 from gcverify.core.notebook import Displayed
 from gcverify.orders.checking import check_order
 from gcverify.orders.order import TaskOrder, holders_of_tasks, places_of_tasks
@@ -234,11 +234,8 @@ def _with_sets(
     result: BlockExplanation, code: GradientCode, block: Block, budget: Budget
 ) -> BlockExplanation:
     def checked(workers: Sequence[int], max_sets: int) -> CheckResult:
-        try:
-            with budget.portion().shared():
-                found = check(_piece(code, block, workers), max_sets=max_sets)
-        except Interrupted:
-            raise KeyboardInterrupt from None
+        with budget.portion().shared():
+            found = check(_piece(code, block, workers), max_sets=max_sets)
         if found.minimal_sets is None:
             raise Undecided(found.reason)
         return found

@@ -32,7 +32,7 @@ def describe(result: Explanation, name: str | None) -> Description:
         description.facts.append(("stragglers", tolerance_text(*[result.stragglers] * 2)))
     if result.reason:
         description.facts.append(("unfinished", result.reason))
-        description.is_undecided = True
+        description.verdict = "undecided"
     description.facts.append(("arithmetic", result.arithmetic))
     return description
 
