@@ -145,13 +145,14 @@ def compare_delays(
     if not results:
         raise KeyboardInterrupt if budget.is_interrupted else Undecided(budget.reason)
     reached = [scheme for _, scheme in named[: len(results)]]
+    sizes = {scheme.workers * question.copies for _, scheme, question in questions}
     comparison = DelayComparison(
         results=results,
         incomparable=_why_incomparable(reached, per_part or timing.independent_tasks),
         random_orders=shuffled,
         sweep=sweep,
         curves=curves,
-        worker_names=timing.names,
+        worker_names=timing.names(sizes.pop()) if len(sizes) == 1 else None,
         warnings=timing.warnings,
         reason="interrupted" if budget.is_interrupted else budget.reason,
     )

@@ -51,10 +51,9 @@ class Timing:
             for warning in source.warnings
         )
 
-    @property
-    def names(self) -> tuple[str, ...] | None:
-        """The workers' own names, if a source has them."""
-        return next(filter(None, (source.names for source in self.sources)), None)
+    def names(self, workers: int) -> tuple[str, ...] | None:
+        """The workers' own names. Those of a pooled fit do not apply to another number."""
+        return next((own.names for own in self.sources if len(own.names or ()) == workers), None)
 
     def for_any_workers(self) -> "Timing":
         """For identical workers: the same times, without their number."""

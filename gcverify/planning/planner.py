@@ -116,7 +116,7 @@ def plan_iteration(
         size=size,
         network=network,
         counts_communication=request.counts_communication,
-        worker_names=timing.names,
+        worker_names=timing.names(n),
         options=tuple(options),
         sizes=tuple(communication.sizes.tolist()),
         rounds_scored=cluster.scoring.trace.rounds if cluster.scoring.trace else None,

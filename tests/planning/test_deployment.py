@@ -128,3 +128,13 @@ def test_a_name_stays_text_in_the_table(tmp_path):
     plan = gc.plan_iteration(2, 1, gc.Trace([[1, 1]], names=["=1+1", "b,c"]))
     gc.write_assignment(plan, tmp_path / "who.csv")
     assert (tmp_path / "who.csv").read_text().splitlines()[1:] == ["1,'=1+1,1,0.5", '2,"b,c",2,0.5']
+
+
+def test_a_model_file_carries_its_warnings_and_names(cli):
+    times = 1 + np.random.default_rng(0).exponential(0.02, (100, 3))
+    times[60:, 2] = np.inf
+    gc.write_model(gc.fit_trace(gc.Trace(times, names="abc"), pooled=True), "model.json")
+    for workers, names in ((3, ["a", "b", "c"]), (4, None)):
+        plan = cli("plan", "-n", workers, "-r", 1, "--model", "model.json", "--json")
+        assert (plan["worker_names"], plan["redundancy_pays"]) == (names, None)
+        assert any("never came" in warning for warning in plan["warnings"])

@@ -122,7 +122,7 @@ def _redundancy(plan: Plan) -> str:
     if plan.doubt:
         times = (f"{own.name}: {_with_error(own.mean, own.error)}" for own in (redundant, plain))
         standing = "is behind here, but" if plan.best is plain else "is ahead here, but"
-        if are_tied(plain, redundant) and not (plan.reason or plan.doubts_model):
+        if are_tied(plain, redundant):
             standing = "neither clearly wins nor loses:"
         return f"{standing} {plan.doubt} ({'; '.join(times)})"
     if not plan.redundancy_pays:
