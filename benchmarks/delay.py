@@ -103,7 +103,7 @@ def tasks_and_messages() -> None:
         ("fractional 64, 7", code, "weibull(1, 2)", "pareto(1, 3)"),
     ]
     print()
-    print_header("independent tasks", "task", "send", "method", "time", "relative error")
+    print_header("scheme", "task", "send", "method", "time", "relative error")
     for case, scheme, model, send in cases:
         started = time.perf_counter()
         result = gc.evaluate_delay(scheme, model, independent_tasks=True, send=send)

@@ -1,6 +1,7 @@
 """`search_seed`: a seed search that, unless one engine is chosen, starts from the atlas."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import get_args
@@ -10,7 +11,8 @@ from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import repeat_code
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted, require_integer
-from gcverify.delay.model import MAX_MODEL_WORKERS, Model, Trace, require_workers, resolve_model
+from gcverify.delay.model import MAX_MODEL_WORKERS, Model, Trace, require_workers
+from gcverify.delay.timing import Timing, resolve_timing
 from gcverify.delay.workers import Workers
 from gcverify.search.engines import (
     DEFAULT_SEARCH_SECONDS,
@@ -78,7 +80,8 @@ def search_seed(
     engines, streams = chosen_engines(engine), RandomStreams(seed)
     _require_options_that_agree(a, objective, model, confirm)
     setup = budget.overtime(_SECONDS_TO_SET_UP)
-    mean = Objective(a, b, _row_times(model, a, copies), setup)
+    timing = None if model is None else resolve_timing(model)
+    mean = Objective(a, b, _row_times(timing, a, copies), setup)
     stored = partial(stored_seed, real=real) if engine == "auto" else lambda *_: None
     bound = MeanBound(formula_bound(mean, setup))
     if engine == "auto" and model is None:
@@ -90,7 +93,7 @@ def search_seed(
         search.offer(core, "atlas", Budget.unlimited())
     with budget.until_stopped():
         search.run(engines, confirm)
-    return budget.finish(search.result())
+    return budget.finish(replace(search.result(), warnings=timing.warnings if timing else ()))
 
 
 def _require_options_that_agree(a: int, goal: object, model: Model | None, confirm: bool) -> None:
@@ -105,13 +108,13 @@ def _require_options_that_agree(a: int, goal: object, model: Model | None, confi
         raise InputError(f"a bound can be confirmed only for a up to {MAX_WORKERS_CONFIRMED}")
 
 
-def _row_times(model: Model | None, rows: int, copies: int) -> Workers | None:
+def _row_times(timing: Timing | None, rows: int, copies: int) -> Workers | None:
     copies = require_integer("the number of copies", copies, 1, MAX_MODEL_WORKERS)
-    if model is None:
+    if timing is None:
         if copies != 1:
             raise InputError("copies change only the delay, so they need a model")
         return None
-    times = resolve_model(model)
+    times = timing.tasks
     if isinstance(times, Trace) or times.common is None or times.common.has_atoms:
         raise InputError(
             "a seed search needs one continuous distribution for all the workers, as "

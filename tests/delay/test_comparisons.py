@@ -6,6 +6,7 @@ import pytest
 
 import gcverify as gc
 from gcverify.delay.model_text import FittedText
+from gcverify.render.description import describe
 
 
 def test_a_code_wins_only_while_its_load_is_ignored(cli):
@@ -61,3 +62,9 @@ def test_a_models_warnings_and_names_reach_the_results():
     assert found.worker_names == ("a", "b", "c")
     trace = gc.Trace([[1, 2], [1, math.inf]], names=["a", "b"])
     assert gc.evaluate_delay(gc.cyclic_order(2, 1), trace).warnings[0].endswith("replies from b")
+
+
+def test_a_models_warnings_reach_the_searches():
+    model = FittedText("exp(1)", ["it fits poorly"])
+    for result in (gc.search_seed(3, 2, model=model), gc.search_order(2, 1, model)):
+        assert describe(result).warnings[0] == "the fitted model: it fits poorly"

@@ -55,6 +55,7 @@ class SeedResult(Displayed):
             "smallest" minimal decodable set.
         expected_replies: The mean number of replies until the seed decodes.
         bound_stored: Whether the bound was read from the atlas, and not proved in this run.
+        warnings: What a model file says against its model.
 
     >>> from gcverify import search_seed
     >>> result = search_seed(7, 3)
@@ -76,3 +77,4 @@ class SeedResult(Displayed):
     minimised: Literal["replies", "delay", "largest", "smallest"] = "replies"
     expected_replies: Fraction | None = None
     bound_stored: bool = False
+    warnings: tuple[str, ...] = ()
