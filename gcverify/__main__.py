@@ -1,5 +1,6 @@
 """The program. It takes charge of signals and streams before it loads anything slow."""
 
+import gc
 import signal
 import sys
 
@@ -21,6 +22,7 @@ def main() -> None:
         # Nothing is left to keep, and an exception during shutdown would print a traceback.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        gc.freeze()  # Collecting numba's objects one by one at exit would take 0.3 s.
 
 
 if __name__ == "__main__":
