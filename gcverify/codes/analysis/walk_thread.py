@@ -1,8 +1,10 @@
 """One thread's part of a compiled walk: its buffers, its proofs, and what it has counted."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gcverify.algebra.vectors import LANES, modulus_of, padded
 from gcverify.codes.analysis import masks, proof_kernel, walk_kernel as kernel
@@ -15,8 +17,15 @@ _WORDS_PER_BUFFER = 1 << 15
 _WORDS_OF_PROVED_SETS = 1 << 22
 _FLATS_PER_RANK = 32
 _KEYS = 1 << 64
-_PADDING = 16
-"""Keeps the threads' small, busy arrays out of each other's cache lines."""
+_CACHE_LINE = 128
+
+
+def _own_lines(shape: int | tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
+    """Zeros in cache lines of their own, so that no vector straddles two and no thread shares one."""
+    size = 8 * int(np.prod(shape))
+    memory = np.zeros(size + 2 * _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(kind).reshape(shape)
 
 
 def shared_tree(
@@ -33,7 +42,7 @@ def shared_tree(
         classes=np.array([masks.pack(members, len(weights) // 64 + 1) for members in classes]),
         strides=np.array(strides[:-1] if strides[-1] <= _KEYS else [], np.uint64),
         small=np.array(small, np.int64),
-        tickets=np.ones(_PADDING, np.int64),
+        tickets=_own_lines(1, np.int64),
         rank=reduced.tableau.rank,
         counting=counting,
         has_doubts=reduced.primes_needed[-1] > 1,
@@ -56,15 +65,15 @@ class WalkThread:
         columns, height = reduced.residues.shape
         records = 2 * columns + min(_WORDS_PER_BUFFER // words, tableau.most_nodes)
         self._walker = walker = kernel.Walker(
-            tableaux=np.zeros((levels, columns, height)),
-            spares=np.zeros((levels + _PADDING, columns), np.int64),
-            rows=np.pad(~reduced.places, (0, _PADDING)),
-            bits=np.zeros((words + _PADDING, height), np.uint64),
-            sets=np.zeros((levels + _PADDING, 3, words), np.uint64),
-            path=np.zeros((levels + _PADDING, 3), np.int64),
-            state=np.zeros(2 * _PADDING, np.int64),
-            fatal=np.zeros(words, np.uint64),
-            cutoff=np.zeros(words, np.uint64),
+            tableaux=_own_lines((levels, columns, height)),
+            spares=_own_lines((levels, columns), np.int64),
+            rows=_own_lines(len(reduced.places), np.int64),
+            bits=_own_lines((words, height), np.uint64),
+            sets=_own_lines((levels + 1, 3, words), np.uint64),
+            path=_own_lines((levels + 1, 3), np.int64),
+            state=_own_lines(kernel.CLAIMS + 1, np.int64),
+            fatal=_own_lines(words, np.uint64),
+            cutoff=_own_lines(words, np.uint64),
             slots=np.zeros(1 << kernel.SLOT_BITS, np.int64),
             leaves=np.zeros((records, kernel.MASK + words), np.uint64),
             listed=np.zeros((records, words), np.uint64),
@@ -73,10 +82,10 @@ class WalkThread:
         )
         walker.tableaux[0], walker.spares[0] = reduced.residues, reduced.columns
         for row, group in enumerate(tableau.rows):
-            walker.bits[:words, row] = masks.pack([group], words)
+            walker.rows[group], walker.bits[:, row] = row, masks.pack([group], words)
         used = [group for group, row in tableau.rows.items() if tableau.target in row]
         walker.sets[0, kernel.WAITING] = root = masks.pack(used, words)
-        walker.state[kernel.OWNED] = levels
+        walker.state[[kernel.OWNED, kernel.TURN, kernel.TICKET]] = levels, -1, -1
         walker.state[kernel.HEAVIEST] = whole.heaviest_useful_fatal_weight()
         walker.state[kernel.LONGEST] = tableau.rank if whole.max_sets else 0
         if is_first:
@@ -146,8 +155,8 @@ class WalkThread:
             proved=np.zeros((1 << entries.bit_length() - 1, words), np.uint64),
             flats=np.zeros((rank, _FLATS_PER_RANK, words), np.uint64),
             flat_sizes=np.zeros((rank, _FLATS_PER_RANK), np.int64),
-            closure=np.zeros(words + _PADDING, np.uint64),
-            members=np.zeros(len(reduced.places), np.int64),
-            open_rows=np.zeros(rank + _PADDING, np.int64),
-            scratch=np.zeros((len(reduced.places), padded(rank) + LANES)),
+            closure=_own_lines(words, np.uint64),
+            members=_own_lines(len(reduced.places), np.int64),
+            open_rows=_own_lines(rank, np.int64),
+            scratch=_own_lines((len(reduced.places), padded(rank) + LANES)),
         )
