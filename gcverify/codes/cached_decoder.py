@@ -8,7 +8,7 @@ import numpy as np
 from gcverify.codes.examination import is_judged_numerically
 from gcverify.codes.matrix import Matrix
 from gcverify.codes.numerical.decoding import rule_on
-from gcverify.codes.numerical.image import Array, Image, image_of
+from gcverify.codes.numerical.float_code import Array, FloatCode, in_floats
 from gcverify.codes.numerical.judging import Judge
 from gcverify.codes.residues import Residues
 from gcverify.codes.solving import find_coefficients
@@ -31,7 +31,7 @@ class CachedDecoder:
             for column in zip(*matrix.table.grid, strict=True)
         }
         is_rounded = is_judged_numerically(matrix, Budget())
-        self._test = Judge(self._image, "compiled") if is_rounded else Residues(matrix.table)
+        self._test = Judge(self._floats, "compiled") if is_rounded else Residues(matrix.table)
         self._bits = {worker: 1 << worker for worker in range(matrix.workers)}
         self.minimal_set = lru_cache(_SETS_REMEMBERED)(self._minimal_set)
         self.coefficients = lru_cache(_SETS_REMEMBERED)(self._coefficients)
@@ -47,8 +47,8 @@ class CachedDecoder:
         return mask
 
     @cached_property
-    def _image(self) -> Image:
-        return image_of(self._matrix)
+    def _floats(self) -> FloatCode:
+        return in_floats(self._matrix)
 
     def _minimal_set(self, replied: int) -> list[int] | None:
         if not all(replied & holders for holders in self._holders):
@@ -62,11 +62,11 @@ class CachedDecoder:
         workers = self.minimal_set(replied)
         if workers is None:
             raise InputError("these replies do not decode; `decode` gives an approximation")
-        weights, _ = self._image.least_squares(workers)
+        weights, _ = self._floats.least_squares(workers)
         # Exact weights, once rounded, would also miss by a share of the terms that cancel.
-        terms = min((np.abs(weights) @ np.abs(self._image.matrix)).max(), _MAX_TERMS_TRUSTED)
+        terms = min((np.abs(weights) @ np.abs(self._floats.matrix)).max(), _MAX_TERMS_TRUSTED)
         allowed = max(_TRUSTED_RESIDUAL, _ROUNDING_OF_A_SOLVE * terms)
-        is_rough = not np.abs(weights @ self._image.matrix - 1).max() <= allowed
+        is_rough = not np.abs(weights @ self._floats.matrix - 1).max() <= allowed
         if is_rough and isinstance(self._test, Residues):
             exact = find_coefficients(self._matrix.table, workers, Budget.unlimited())
             if exact is None:

@@ -148,7 +148,7 @@ class GradientCode(Displayed):
 
     def to_numpy(self) -> NDArray[Any]:
         """The matrix as float64, or complex128 if some entry is not real."""
-        from gcverify.codes.numerical.image import float_matrix
+        from gcverify.codes.numerical.float_code import float_matrix
 
         return float_matrix(matrix_of(self, "an array of floats").table)
 

@@ -116,10 +116,10 @@ def _decode(code: GradientCode, workers: tuple[int, ...], budget: Budget) -> Dec
     work = len(workers) * code.parts * min(len(workers), code.parts)
     if result.verdict != "holds" and work <= _MAX_WORK_TO_APPROXIMATE:
         from gcverify.codes.numerical.decoding import approximate
-        from gcverify.codes.numerical.image import image_of
+        from gcverify.codes.numerical.float_code import in_floats
 
         with suppress(InputError):  # Exact entries may be beyond floating point, or in GF(p).
-            result = replace(result, approximation=approximate(image_of(matrix_of(code)), workers))
+            result = replace(result, approximation=approximate(in_floats(matrix_of(code)), workers))
     return result
 
 
@@ -146,14 +146,14 @@ def _decode_generically(family: "Family", workers: tuple[int, ...], budget: Budg
 def _decode_rounded(matrix: Matrix, workers: tuple[int, ...], budget: Budget) -> Decoding:
     from gcverify.codes.numerical.analysis import TOO_CLOSE
     from gcverify.codes.numerical.decoding import as_numbers, judge_replies, numerical_witness
-    from gcverify.codes.numerical.image import image_of
+    from gcverify.codes.numerical.float_code import in_floats
 
     budget.stage = "solving numerically"
-    image = image_of(matrix)
+    floats = in_floats(matrix)
     # Only decimals short enough to have been typed may settle a close call as they stand.
-    image_is_coarse = image.tolerance > _COARSE_TOLERANCE
-    support, is_clear, margin = judge_replies(image, workers, budget)
-    if not is_visibly_rounded(matrix) and (is_clear or image_is_coarse):
+    is_coarse = floats.tolerance > _COARSE_TOLERANCE
+    support, is_clear, margin = judge_replies(floats, workers, budget)
+    if not is_visibly_rounded(matrix) and (is_clear or is_coarse):
         with suppress(Undecided):
             brief = budget.portion(seconds=SECONDS_TO_COMPARE)
             exact = _decode_exactly(matrix.table, tuple(support or workers), brief)
@@ -163,9 +163,9 @@ def _decode_rounded(matrix: Matrix, workers: tuple[int, ...], budget: Budget) ->
     if not is_clear:
         return replace(result, reason=TOO_CLOSE)
     if support is None:
-        return replace(result, verdict="refuted", witness=numerical_witness(image, workers))
-    coefficients, _ = image.least_squares(support)
-    residual = float((abs(coefficients @ image.matrix - 1) ** 2).sum() ** 0.5)
+        return replace(result, verdict="refuted", witness=numerical_witness(floats, workers))
+    coefficients, _ = floats.least_squares(support)
+    residual = float((abs(coefficients @ floats.matrix - 1) ** 2).sum() ** 0.5)
     return replace(
         result, verdict="holds", coefficients=as_numbers(coefficients), residual=residual
     )

@@ -62,7 +62,7 @@ def examine(
         matrix, max_sets, part, engine, claim=claim, seconds=seconds, seed=seed
     )
     numerical = _run(
-        analysis, claim, lambda replied, _: numerical_witness(analysis.image, replied), stop_early
+        analysis, claim, lambda replied, _: numerical_witness(analysis.floats, replied), stop_early
     )
     numerical = replace(numerical, margin=analysis.margin, sample=analysis.sample)
     budget.is_interrupted |= part.is_interrupted
@@ -99,12 +99,12 @@ def is_judged_numerically(matrix: Matrix, budget: Budget) -> bool:
 
 def is_visibly_rounded(matrix: Matrix) -> bool:
     """A quick, sufficient sign that the exact reading of rounded entries is another code."""
-    from gcverify.codes.numerical.image import image_of
+    from gcverify.codes.numerical.float_code import in_floats
 
     precision = matrix.precision
     if precision is not None and (matrix.noise or precision.tolerance is not None):
         return True
-    return Residues(matrix.table).rank_with_target() > image_of(matrix).rank(with_target=True)
+    return Residues(matrix.table).rank_with_target() > in_floats(matrix).rank(with_target=True)
 
 
 def _is_large_and_visibly_rounded(matrix: Matrix) -> bool:

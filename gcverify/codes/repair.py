@@ -24,8 +24,8 @@ from gcverify.codes.code import (
     with_precision,
 )
 from gcverify.codes.evidence import Verdict
-from gcverify.codes.numerical.analysis import block_image
-from gcverify.codes.numerical.image import Array, Image, image_of
+from gcverify.codes.numerical.analysis import block_in_floats
+from gcverify.codes.numerical.float_code import Array, FloatCode, in_floats
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
 from gcverify.core.notebook import Displayed
@@ -121,18 +121,18 @@ def _search(code: GradientCode, before: CheckResult, budget: Budget) -> Repair:
         if (
             not wanted
             or precision_of(code) is None
-            or image_of(matrix_of(code)).tolerance > _TYPED_BY_HAND
+            or in_floats(matrix_of(code)).tolerance > _TYPED_BY_HAND
         ):
             return fallback
-    image, faults = image_of(matrix_of(code)), ["its entries are not recognisable fractions"]
-    for method, rows in _candidates(code, image, faults, budget, solving=not is_exact):
+    floats, faults = in_floats(matrix_of(code)), ["its entries are not recognisable fractions"]
+    for method, rows in _candidates(code, floats, faults, budget, solving=not is_exact):
         candidate = GradientCode(rows, stragglers=wanted)
         moves = np.abs(candidate.to_numpy() - code.exactly().to_numpy())
-        share = float((moves.max(axis=1) / _largest_entries(image)).max())
+        share = float((moves.max(axis=1) / _largest_entries(floats)).max())
         fault = None
         if candidate.assignment != code.assignment:
             fault = "has another support"
-        elif share > max(_FARTHEST_MOVE, image.clear):
+        elif share > max(_FARTHEST_MOVE, floats.clear):
             fault = f"is too far away, by {share:.2g} of a row"
         else:
             with budget.portion().shared():
@@ -161,24 +161,24 @@ def _search(code: GradientCode, before: CheckResult, budget: Budget) -> Repair:
     return fallback or Repair(verdict="undecided", reason=", and ".join(faults))
 
 
-def _largest_entries(image: Image) -> Array:
-    largest = np.abs(image.matrix).max(axis=1)
+def _largest_entries(floats: FloatCode) -> Array:
+    largest = np.abs(floats.matrix).max(axis=1)
     return np.asarray(np.where(largest > 0, largest, largest.max()))
 
 
 def _candidates(
-    code: GradientCode, image: Image, faults: list[str], budget: Budget, *, solving: bool
+    code: GradientCode, floats: FloatCode, faults: list[str], budget: Budget, *, solving: bool
 ) -> Iterator[tuple[Method, _Rows]]:
     budget.stage = "recognising the entries"
-    for order in (4, 3) if np.iscomplexobj(image.matrix) else (1,):
-        if (rows := _recognised(code, image, order, budget)) is not None:
+    for order in (4, 3) if np.iscomplexobj(floats.matrix) else (1,):
+        if (rows := _recognised(code, floats, order, budget)) is not None:
             yield "recognised", rows
     if not solving:
         return
     budget.stage = "solving for exact entries"
     rows = [[Cyclotomic(0)] * code.parts for _ in range(code.workers)]
     for block in split_into_blocks(table_of(code), budget):
-        columns = _solved_columns(block_image(image, block), budget)
+        columns = _solved_columns(block_in_floats(floats, block), budget)
         if columns is None:
             faults.append("its rank is too low for its columns to be solved from its null space")
             return
@@ -186,14 +186,14 @@ def _candidates(
     yield "solved", rows
 
 
-def _recognised(code: GradientCode, image: Image, order: int, budget: Budget) -> _Rows | None:
+def _recognised(code: GradientCode, floats: FloatCode, order: int, budget: Budget) -> _Rows | None:
     """Each entry as a + b·w with small fractions a and b, for the root w of this order."""
     precision, root = precision_of(code), Cyclotomic.root_of_unity(order)
     if precision is None:
         return None
     relative = max(precision.tolerance or 0, noise_of(code), _ROUNDINGS_IN_A_COMPUTATION)
     w, rows = complex(root), []
-    for entries, largest in zip(image.matrix.tolist(), _largest_entries(image), strict=True):
+    for entries, largest in zip(floats.matrix.tolist(), _largest_entries(floats), strict=True):
         budget.poll()
         known: dict[complex, Cyclotomic] = {0: Cyclotomic(0)}
         for entry in set(entries) - {0}:
@@ -219,14 +219,14 @@ def _small_fraction(value: float, error: float) -> Fraction | None:
     return Fraction(f"{value:.3g}") if float(f"{value:.3g}") == value else None
 
 
-def _solved_columns(image: Image, budget: Budget) -> list[SparseRow] | None:
+def _solved_columns(floats: FloatCode, budget: Budget) -> list[SparseRow] | None:
     """Round a decoding vector and the left null space into Λ; solve Λe = (1, 0, …) by column."""
-    scales = 2.0 ** np.round(np.log2(image.scales))  # Powers of two add no digits.
-    rows, rank = image.matrix * scales[:, None], image.rank()
+    scales = 2.0 ** np.round(np.log2(floats.scales))  # Powers of two add no digits.
+    rows, rank = floats.matrix * scales[:, None], floats.rank()
     left, values, right = np.linalg.svd(rows)
     decoding = (right[:rank].conj().sum(axis=1) / values[:rank]) @ left[:, :rank].conj().T
     conditions = np.vstack([decoding, left[:, rank:].conj().T])
-    bits = min(56, math.ceil(-math.log2(image.tolerance)) + 16)
+    bits = min(56, math.ceil(-math.log2(floats.tolerance)) + 16)
     exact = [[_rounded(x, bits, np.abs(row).max()) for x in row] for row in conditions]
     field, count = cyclotomic_field(4 if np.iscomplexobj(rows) else 1), len(conditions)
     columns = []

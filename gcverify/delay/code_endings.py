@@ -124,12 +124,12 @@ class _RoundedEnding(CodeEnding):
             raise InputError(NEVER_DECODES)
         if whole.tolerated < 0:
             raise Undecided(TOO_CLOSE)
-        self._image = whole.image
+        self._floats = whole.floats
 
     def qualified(self, result: Delay) -> Delay:
         warning = (
             "the matrix is rounded, so its decodable sets were judged numerically, at a tolerance "
-            f"of {self._image.tolerance:.2g}"
+            f"of {self._floats.tolerance:.2g}"
         )
         if self._played is not None and (close_calls := self._played.close_calls):
             if close_calls > _MAX_CLOSE_CALLS * self._played.played:
@@ -151,5 +151,5 @@ class _RoundedEnding(CodeEnding):
 
     @cached_property
     def rounds(self) -> Rounds:
-        self._played = RoundedRounds(self._image, self._blocks, self._copies)
+        self._played = RoundedRounds(self._floats, self._blocks, self._copies)
         return self._played

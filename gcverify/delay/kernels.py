@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.codes.analysis.kernels import Integers, Words, cross
-from gcverify.core.compiled import inlined, kernel
+from gcverify.algebra.montgomery import cross
+from gcverify.core.compiled import Integers, Words, inlined, kernel
 from gcverify.delay.distributions import Floats
 
 _LANES = 64

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gcverify.codes.analysis.blocks import Block
-from gcverify.codes.numerical.analysis import block_image
-from gcverify.codes.numerical.image import Image
+from gcverify.codes.numerical.analysis import block_in_floats
+from gcverify.codes.numerical.float_code import FloatCode
 from gcverify.codes.numerical.judging import Judge, seconds_per_set
 from gcverify.delay.distributions import Floats
 from gcverify.delay.rounds import TailIndex, block_tail_bounds
@@ -16,14 +16,14 @@ from gcverify.delay.rounds import TailIndex, block_tail_bounds
 class RoundedRounds:
     """Worker w + c·`workers` is copy c of worker w. `close_calls` counts the doubtful rounds."""
 
-    def __init__(self, image: Image, blocks: Sequence[Block], copies: int) -> None:
-        workers = len(image.matrix)
+    def __init__(self, floats: FloatCode, blocks: Sequence[Block], copies: int) -> None:
+        workers = len(floats.matrix)
         self._blocks, self._offsets = blocks, range(0, workers * copies, workers)
-        self._judges = [Judge(block_image(image, block), "compiled") for block in blocks]
+        self._judges = [Judge(block_in_floats(floats, block), "compiled") for block in blocks]
         self._members = [
             [np.add.outer(self._offsets, group).ravel() for group in b.groups] for b in blocks
         ]
-        seconds = sum(seconds_per_set(judge.image) for judge in self._judges)
+        seconds = sum(seconds_per_set(judge.floats) for judge in self._judges)
         self.operations = 60 * workers * copies + round(1e9 * seconds)
         self.played = self.close_calls = 0
         self._lock = threading.Lock()
@@ -36,7 +36,7 @@ class RoundedRounds:
             orders = np.argsort(arrivals, axis=1)
             rulings = judge.rule_in_order(orders)
             ends = np.maximum(ends, arrivals[rounds, orders[rounds, rulings.used - 1]])
-            is_close |= ~rulings.decodes | (rulings.rejected < judge.image.clear)
+            is_close |= ~rulings.decodes | (rulings.rejected < judge.floats.clear)
         with self._lock:
             self.played += len(rounds)
             self.close_calls += int(is_close.sum())

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from gcverify.algebra import modular
 from gcverify.codes.analysis.blocks import Block
-from gcverify.codes.analysis.kernels import Words
 from gcverify.core.budget import Budget
+from gcverify.core.compiled import Words
 from gcverify.core.errors import InputError
 from gcverify.delay import kernels
 from gcverify.delay.distributions import Floats

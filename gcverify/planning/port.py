@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from gcverify.codes.analysis.kernels import Integers
-from gcverify.core.compiled import inlined, kernel
+from gcverify.core.compiled import Integers, inlined, kernel
 from gcverify.delay.distributions import Floats
 
 

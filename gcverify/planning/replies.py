@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from gcverify.codes.analysis.kernels import Integers
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
+from gcverify.core.compiled import Integers
 from gcverify.delay.arrivals import Arrivals
 from gcverify.delay.code_endings import code_ending, parts_held
 from gcverify.delay.distributions import Floats

@@ -196,9 +196,9 @@ def _with_ranks(
 
     def rank(block: Block) -> int:
         if is_numerical and block.groups:
-            from gcverify.codes.numerical.image import image_of
+            from gcverify.codes.numerical.float_code import in_floats
 
-            return image_of(matrix_of(_piece(code, block, chain(*block.groups)))).rank()
+            return in_floats(matrix_of(_piece(code, block, chain(*block.groups)))).rank()
         return len(reduce_rows(block.field, block.rows, len(block.columns), budget)[0])
 
     budget.stage = "finding the rank"

@@ -12,10 +12,10 @@ import numpy as np
 from flint import nmod_mat
 
 from gcverify.algebra.modular import reductions, with_montgomery_constant
+from gcverify.algebra.montgomery import cross
 from gcverify.codes.analysis.blocks import Block, split_into_blocks
-from gcverify.codes.analysis.kernels import cross
 from gcverify.codes.code import GradientCode, table_of
-from gcverify.codes.numerical.image import Array
+from gcverify.codes.numerical.float_code import Array
 from gcverify.core.budget import Budget
 from gcverify.core.compiled import Integers, Words, inlined, kernel
 

@@ -57,7 +57,7 @@ def test_the_theorem_agrees_with_the_walk(seed, at_any_size):
     if walked.stragglers is not None and len(found := spectra(code)) == 1 and found[0]:
         [block] = split_into_blocks(table_of(code), Budget.unlimited())
         assert walked.stragglers + 1 >= sum(
-            sorted(block.weights)[: len(block.groups) - found[0].enough + 1]
+            sorted(block.weights)[: len(block.groups) - found[0].rank_bound + 1]
         )
 
 
@@ -128,7 +128,7 @@ def test_a_disguised_band_agrees_with_the_walk(seed, at_any_size):
         rows[0][next(c for c in range(n) if rows[0][c])] *= 1 + Fraction(1, 10**30)
     code = gc.GradientCode(rows)
     assert facts_of(gc.check(code)) == facts_of(gc.check(code, engine="plain"))
-    assert ([found and found.enough for found in spectra(code)] == [n - s]) != is_damaged
+    assert ([found and found.rank_bound for found in spectra(code)] == [n - s]) != is_damaged
 
 
 def test_a_large_disguised_code_needs_no_walk():

@@ -9,7 +9,7 @@ import pytest
 
 import gcverify as gc
 from gcverify.codes.code import matrix_of
-from gcverify.codes.numerical.image import image_of
+from gcverify.codes.numerical.float_code import in_floats
 from gcverify.codes.numerical.judging import Judge
 from tests.codes.oracle import facts_of, random_code
 from tests.floats.samples import SHARED, float_cyclic, needs_shared, noisy_circulant, saved
@@ -43,9 +43,9 @@ def test_numerical_analysis_finds_the_exact_structure(engine):
 def test_twins_agree_on_orders_of_arrival():
     generator = np.random.default_rng(0)
     for seed in range(40):
-        image = image_of(matrix_of(rounded_pair(seed)[1]))
-        orders = np.array([generator.permutation(len(image.matrix)) for _ in range(5)])
-        plain, fast = (Judge(image, e).rule_in_order(orders) for e in ("plain", "compiled"))
+        floats = in_floats(matrix_of(rounded_pair(seed)[1]))
+        orders = np.array([generator.permutation(len(floats.matrix)) for _ in range(5)])
+        plain, fast = (Judge(floats, e).rule_in_order(orders) for e in ("plain", "compiled"))
         for field in ("decodes", "support", "used"):
             assert np.array_equal(getattr(plain, field), getattr(fast, field))
         assert plain.rejected == pytest.approx(fast.rejected)

@@ -113,14 +113,14 @@ class Analysis:
         block = tally.block
         spectrum = None if self.engine else find_spectrum(block, self.budget)
         if spectrum and spectrum.is_uniform:
-            tally.record_uniform(spectrum.enough)
+            tally.record_uniform(spectrum.rank_bound)
         elif spectrum and spectrum.shows_decoding:
             self._postponed.append(index)
         elif tableau := find_tableau(block, self.budget):
             self._tableaux[index] = tableau
         else:
             return False
-        tally.clear_sets_of(len(block.groups) - spectrum.enough if spectrum else 0)
+        tally.rule_out_fatal_sets(len(block.groups) - spectrum.rank_bound if spectrum else 0)
         return True
 
     def _plan_walks(self) -> None:
@@ -149,7 +149,7 @@ class Analysis:
                 if len(tally.distinct_weights) == 1 and is_cauchy(tableau, columns, self.budget):
                     tally.record_uniform(tableau.rank)
                     del self._tableaux[index]
-                tally.clear_sets_of(len(spares))
+                tally.rule_out_fatal_sets(len(spares))
 
     def _narrow_tolerance(self) -> Iterator[None]:
         """In large blocks, try ever larger straggler sets, while that is cheap beside counting."""
@@ -167,7 +167,7 @@ class Analysis:
                     continue
                 self.budget.stage = f"testing straggler sets of size {tally.fatal_weight_bound}"
                 self._compiled(index).find_fatal_sets(depth)
-                tally.clear_sets_of(depth)
+                tally.rule_out_fatal_sets(depth)
                 yield
 
     def count(self) -> None:

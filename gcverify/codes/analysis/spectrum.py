@@ -26,7 +26,7 @@ NODES_FINISHED_SOON = 200_000_000
 
 @dataclass(frozen=True)
 class Spectrum:
-    enough: int
+    rank_bound: int
     """Any so many groups decode, if the whole block does."""
     shows_decoding: bool
     """Whether that is proved here too."""
@@ -39,12 +39,12 @@ def find_spectrum(block: Block, budget: Budget) -> Spectrum | None:
     size = len(block.groups)
     if not size or block.field.order % size or math.comb(size, size // 2) <= NODES_FINISHED_SOON:
         return None
-    spectrum = _in_this_order(block, budget)
+    spectrum = _bch_proof(block, budget)
     fewest_holders = min(map(len, transposed(block.rows, len(block.columns))))
-    is_tight = spectrum is not None and spectrum.enough == size + 1 - fewest_holders
+    is_tight = spectrum is not None and spectrum.rank_bound == size + 1 - fewest_holders
     if not is_tight and (circulant := _as_circulant(block, budget)):
-        found = filter(None, [spectrum, _in_this_order(circulant, budget)])
-        return min(found, key=lambda spectrum: spectrum.enough, default=None)
+        found = filter(None, [spectrum, _bch_proof(circulant, budget)])
+        return min(found, key=lambda spectrum: spectrum.rank_bound, default=None)
     return spectrum
 
 
@@ -82,15 +82,15 @@ def _as_circulant(block: Block, budget: Budget) -> Block | None:
     return replace(block, groups=tuple(block.groups[group] for group in order), rows=tuple(rows))
 
 
-def _in_this_order(block: Block, budget: Budget) -> Spectrum | None:
+def _bch_proof(block: Block, budget: Budget) -> Spectrum | None:
     size = len(block.groups)
     columns = transposed(block.rows, len(block.columns))
-    silent = set(range(size))
+    zeros = set(range(size))
     for column in _up_to_rotation(columns, size):
-        silent = {f for f in silent if not _transform(block, column, f, budget)}
-    run, before, after = max(_runs(silent, size))
-    enough = size - run
-    if math.comb(size, enough) <= NODES_FINISHED_SOON:
+        zeros = {f for f in zeros if not _transform(block, column, f, budget)}
+    run, before, after = max(_runs(zeros, size))
+    rank_bound = size - run
+    if math.comb(size, rank_bound) <= NODES_FINISHED_SOON:
         return None
 
     def is_constant(frequency: int) -> bool:
@@ -100,10 +100,10 @@ def _in_this_order(block: Block, budget: Budget) -> Spectrum | None:
         return bool(first) and all(other == first for other in others)
 
     # If the rows of C are independent and an outer one is constant, decoding is reading off the
-    # lowest or highest coefficient of a polynomial from its values, which takes `enough` of them.
+    # lowest or highest coefficient of a polynomial from its values. That takes m − z of them.
     is_outer = is_constant(before) or is_constant(after)
-    is_uniform = is_outer and len(set(block.weights)) == 1 and _reaches(block, enough, budget)
-    return Spectrum(enough, is_outer or is_constant(0), is_uniform)
+    is_uniform = is_outer and len(set(block.weights)) == 1 and _has_rank(block, rank_bound, budget)
+    return Spectrum(rank_bound, is_outer or is_constant(0), is_uniform)
 
 
 def _transform(block: Block, column: SparseRow, frequency: int, budget: Budget) -> Element:
@@ -123,19 +123,19 @@ def _up_to_rotation(columns: list[SparseRow], size: int) -> list[SparseRow]:
     return list(distinct.values())
 
 
-def _runs(silent: set[int], size: int) -> Iterator[tuple[int, int, int]]:
-    """The length of each run of silent frequencies, and the two on either side of it.
+def _runs(zeros: set[int], size: int) -> Iterator[tuple[int, int, int]]:
+    """The length of each run of frequencies in `zeros`, and the two on either side of it.
 
-    No column is zero, so some frequency is not silent.
+    No column is zero, so some frequency is not among them.
     """
     for step in range(1, max(size // 2, 1) + 1):
         if math.gcd(step, size) == 1:
-            heard = [count for count in range(size) if count * step % size not in silent]
-            for before, after in pairwise([*heard, heard[0] + size]):
+            non_zeros = [count for count in range(size) if count * step % size not in zeros]
+            for before, after in pairwise([*non_zeros, non_zeros[0] + size]):
                 yield after - before - 1, before * step, after * step
 
 
-def _reaches(block: Block, rank: int, budget: Budget) -> bool:
+def _has_rank(block: Block, rank: int, budget: Budget) -> bool:
     """Whether the block has at least this rank. Only a shortfall modulo a prime is in doubt."""
     width = len(block.columns)
     if width < rank:

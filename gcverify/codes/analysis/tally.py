@@ -73,7 +73,7 @@ class Tally:
             self.fatal, groups, key=lambda g: (self.weight(g), g != self._part_holders, g)
         )
 
-    def clear_sets_of(self, groups: int) -> None:
+    def rule_out_fatal_sets(self, groups: int) -> None:
         """Record that no set of at most so many groups is fatal and lighter than `fatal`."""
         lightest_larger = sum(sorted(self.block.weights)[: groups + 1])
         bound = min(self.weight(self.fatal), lightest_larger)

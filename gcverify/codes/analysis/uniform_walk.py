@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from gcverify.algebra import modular
-from gcverify.codes.analysis.kernels import cross
+from gcverify.algebra.montgomery import cross
 from gcverify.codes.analysis.reduced_tableau import ReducedTableau
 from gcverify.core.budget import Budget
 from gcverify.core.compiled import Integers, Words, bare_kernel

@@ -21,7 +21,7 @@ _CACHE_LINE = 128
 
 
 def _own_lines(shape: int | tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
-    """Zeros in cache lines of their own, so that no vector straddles two and no thread shares one."""
+    """Zeros in cache lines of their own: no vector straddles two, and no thread shares one."""
     size = 8 * int(np.prod(shape))
     memory = np.zeros(size + 2 * _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE

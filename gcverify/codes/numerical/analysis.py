@@ -13,7 +13,7 @@ from gcverify.codes.analysis.blocks import Block, split_into_blocks
 from gcverify.codes.analysis.tally import Tally
 from gcverify.codes.evidence import Margin, Sample
 from gcverify.codes.matrix import Matrix
-from gcverify.codes.numerical.image import EXACT_AS_WRITTEN, Array, Image, image_of
+from gcverify.codes.numerical.float_code import EXACT_AS_WRITTEN, Array, FloatCode, in_floats
 from gcverify.codes.numerical.judging import (
     EXCLUDED,
     FREE,
@@ -41,8 +41,8 @@ _SETS_LOOKED_AT_CLOSELY = 8
 _COARSE_ERROR = 1e-8
 
 
-def block_image(image: Image, block: Block) -> Image:
-    return image.part([group[0] for group in block.groups], [parts[0] for parts in block.columns])
+def block_in_floats(floats: FloatCode, block: Block) -> FloatCode:
+    return floats.part([group[0] for group in block.groups], [parts[0] for parts in block.columns])
 
 
 class NumericalAnalysis(Analysis):
@@ -60,7 +60,7 @@ class NumericalAnalysis(Analysis):
         seed: int = 0,
     ) -> None:
         super().__init__(matrix.table, max_sets, budget, engine)
-        self.image = image_of(matrix)
+        self.floats = in_floats(matrix)
         self.sample: Sample | None = None
         self._claim, self._seconds, self._seed = claim, seconds, seed
         self._judges: list[Judge] = []
@@ -70,7 +70,7 @@ class NumericalAnalysis(Analysis):
     @property
     def margin(self) -> Margin:
         return Margin(
-            tolerance=self.image.tolerance,
+            tolerance=self.floats.tolerance,
             largest_accepted=self._accepted if self.tolerated >= 0 else None,
             smallest_rejected=self._rejected if self._rejected < math.inf else None,
         )
@@ -93,13 +93,13 @@ class NumericalAnalysis(Analysis):
         if not all(block.groups for block in blocks):
             self._nothing_decodes = True
             return
-        images = [block_image(self.image, block) for block in blocks]
-        self._ranks = [image.rank() for image in images]
+        float_blocks = [block_in_floats(self.floats, block) for block in blocks]
+        self._ranks = [floats.rank() for floats in float_blocks]
         self.engine = self.engine or engine_for(
             sum(self._nodes(index) for index in range(len(blocks))),
             max(len(block.groups) for block in blocks),
         )
-        self._judges = [Judge(image, self.engine) for image in images]
+        self._judges = [Judge(floats, self.engine) for floats in float_blocks]
         for index, tally in enumerate(self.tallies):
             self._walk(index, 0)
             self._nothing_decodes |= not tally.fatal
@@ -127,7 +127,7 @@ class NumericalAnalysis(Analysis):
 
     def _cost(self, depth: int | None = None) -> float:
         return sum(
-            self._nodes(index, depth) * seconds_per_set(judge.image)
+            self._nodes(index, depth) * seconds_per_set(judge.floats)
             for index, judge in enumerate(self._judges)
         )
 
@@ -158,7 +158,7 @@ class NumericalAnalysis(Analysis):
             present = [replied[:, list(group)].any(axis=1) for group in tally.block.groups]
             states = np.where(np.transpose(present), FREE, EXCLUDED)
             rulings = self._rule(judge, states)
-            is_fatal = ~rulings.decodes & (rulings.rejected >= judge.image.clear)
+            is_fatal = ~rulings.decodes & (rulings.rejected >= judge.floats.clear)
             is_fatal &= self._is_gap_wide() | (rulings.accepted <= EXACT_AS_WRITTEN)
             _offer_lightest(tally, states[is_fatal] == EXCLUDED)
             fails |= is_fatal
@@ -171,17 +171,17 @@ class NumericalAnalysis(Analysis):
         )
 
     def _is_gap_wide(self) -> bool:
-        return self.image.wide <= self._rejected and self.image.wide < math.inf
+        return self.floats.wide <= self._rejected and self.floats.wide < math.inf
 
     def _rule(self, judge: Judge, states: Array) -> Rulings:
         rulings = judge.rule(states, self.budget)
         errors = np.where(rulings.decodes, rulings.accepted, 0)
         for index in np.argsort(-errors)[:_SETS_LOOKED_AT_CLOSELY]:
             is_coarse = errors[index] > _COARSE_ERROR
-            if is_coarse and not judge.image.rounding_explains(
+            if is_coarse and not judge.floats.rounding_explains(
                 np.flatnonzero(rulings.support[index])
             ):
-                rulings.decodes[index], rulings.rejected[index] = False, judge.image.tolerance
+                rulings.decodes[index], rulings.rejected[index] = False, judge.floats.tolerance
         self._accepted = max(self._accepted, float(rulings.accepted.max()))
         self._rejected = min(self._rejected, float(rulings.rejected.min()))
         return rulings
@@ -204,7 +204,7 @@ class NumericalAnalysis(Analysis):
             self.budget.poll(min(1.0, done / self._nodes(index, depth)))
             done += len(states)
             rulings = self._rule(judge, states)
-            is_sure = rulings.rejected >= judge.image.clear
+            is_sure = rulings.rejected >= judge.floats.clear
             is_clear &= bool(is_sure.all())
             excluded, decodes = states == EXCLUDED, rulings.decodes
             is_inexact = rulings.accepted > EXACT_AS_WRITTEN

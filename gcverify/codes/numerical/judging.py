@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gcverify.codes.analysis.analysis import Engine
-from gcverify.codes.numerical.image import LARGEST_RESIDUAL, Array, Image
+from gcverify.codes.numerical.float_code import LARGEST_RESIDUAL, Array, FloatCode
 from gcverify.core.budget import Budget
 
 FREE, INCLUDED, EXCLUDED = 0, 1, 2
@@ -45,11 +45,11 @@ class Rulings(NamedTuple):
 
 @dataclass
 class Judge:
-    image: Image
+    floats: FloatCode
     engine: Engine
 
     def __post_init__(self) -> None:
-        system = np.vstack([self.image.rows, np.ones(self.image.rows.shape[1])])
+        system = np.vstack([self.floats.rows, np.ones(self.floats.rows.shape[1])])
         if system.shape[1] > len(system):  # A rotation leaves only as many columns as rows.
             system = np.linalg.qr(system.T).R.T
         self.system = np.ascontiguousarray(system)
@@ -69,7 +69,7 @@ class Judge:
         self, orders: Array, forced: Array, counts: Array, minimise: bool, budget: Budget | None
     ) -> Rulings:
         out = Rulings.blank(*orders.shape)
-        limits = self.image.tolerance, self.image.clear
+        limits = self.floats.tolerance, self.floats.clear
         if self.engine == "plain":
             for index, order in enumerate(orders):
                 if budget is not None:
@@ -85,7 +85,7 @@ class Judge:
         if budget is None:
             run(0, len(orders))
             return out
-        size = math.ceil(_SECONDS_A_SLICE / seconds_per_set(self.image))
+        size = math.ceil(_SECONDS_A_SLICE / seconds_per_set(self.floats))
         starts = iter(range(0, len(orders), size))
 
         def run_a_slice() -> bool:
@@ -103,10 +103,10 @@ def engine_for(sets: float, rows: int) -> Engine:
     return "plain" if sets * rows * max(1, rows / 30) ** 3 <= _PLAIN_ROWS else "compiled"
 
 
-def seconds_per_set(image: Image) -> float:
+def seconds_per_set(floats: FloatCode) -> float:
     """A rough cost, when compiled."""
-    rows, columns = image.matrix.shape
-    return float(2e-6 + 4e-10 * rows**2 * min(rows, columns) * (image.matrix.itemsize / 8) ** 1.5)
+    rows, columns = floats.matrix.shape
+    return float(2e-6 + 4e-10 * rows**2 * min(rows, columns) * (floats.matrix.itemsize / 8) ** 1.5)
 
 
 def states_without(stragglers: Array, rows: int) -> Array:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from gcverify.codes.numerical.image import LARGEST_RESIDUAL, Array
+from gcverify.codes.numerical.float_code import LARGEST_RESIDUAL, Array
 from gcverify.core.compiled import inlined, kernel
 
 

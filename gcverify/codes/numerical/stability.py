@@ -15,8 +15,8 @@ from gcverify.codes.analysis.tally import Groups
 from gcverify.codes.checking import MAX_LISTED_SETS, needs_numerics
 from gcverify.codes.code import GradientCode, matrix_of
 from gcverify.codes.matrix import Matrix
-from gcverify.codes.numerical.analysis import NumericalAnalysis, block_image
-from gcverify.codes.numerical.image import Image, image_of
+from gcverify.codes.numerical.analysis import NumericalAnalysis, block_in_floats
+from gcverify.codes.numerical.float_code import FloatCode, in_floats
 from gcverify.codes.numerical.judging import (
     EXCLUDED,
     FREE,
@@ -133,11 +133,11 @@ def worst_amplification(
     budget, generator = Budget(time_limit, progress), _generator(seed)
     max_sets = require_integer("the number of sets to try", max_sets, 0, MAX_LISTED_SETS)
     matrix = matrix_of(code)
-    image, is_rounded = image_of(matrix), needs_numerics(code, budget)
+    floats, is_rounded = in_floats(matrix), needs_numerics(code, budget)
     worst, replied, sets, is_whole = 0.0, [], 0, True
     for block, listed in _minimal_sets(matrix, is_rounded, max_sets, budget.portion(0.4)):
         budget.stage = "measuring amplification"
-        own, table = block_image(image, block), _table_of_block(matrix.table, block)
+        own, table = block_in_floats(floats, block), _table_of_block(matrix.table, block)
         tried = listed
         if tried is None:
             rule = _judged_numerically(own) if is_rounded else Residues(table).minimal_set
@@ -178,11 +178,11 @@ def approximation_errors(
     >>> [round(row.worst, 3) for row in approximation_errors(GradientCode([[1, 0], [0, 1]]))]
     [0.0, 1.0, 1.414]
     """
-    budget, image, n = Budget(time_limit, progress), image_of(matrix_of(code)), code.workers
+    budget, floats, n = Budget(time_limit, progress), in_floats(matrix_of(code)), code.workers
     generator = _generator(seed)
     # Least squares uses every direction that is more than rounding.
-    judge = Judge(replace(image, clear=image.tolerance), engine_for(2 ** min(n, 60), n))
-    affordable = max(30, int(_SECONDS_A_SIZE / seconds_per_set(image)))
+    judge = Judge(replace(floats, clear=floats.tolerance), engine_for(2 ** min(n, 60), n))
+    affordable = max(30, int(_SECONDS_A_SIZE / seconds_per_set(floats)))
     rows = []
     for count in range(n + 1):
         budget.stage = f"measuring the error with {count} straggling"
@@ -237,7 +237,9 @@ def _minimal_sets(
         numerical.prepare()
         if not numerical.fatal_workers:
             raise InputError(_NEVER_DECODES)
-        if all(is_small(block, block_image(numerical.image, block).rank()) for block in blocks):
+        if all(
+            is_small(block, block_in_floats(numerical.floats, block).rank()) for block in blocks
+        ):
             list_sets(numerical, [block.columns[0] for block in blocks])
         return [(block, listed.get(block.columns[0])) for block in blocks]
     for block in blocks:
@@ -267,12 +269,12 @@ def _table_of_block(table: Table, block: Block) -> Table:
     return Table(table.field, [table.values[index] for index in places], grid)
 
 
-def _judged_numerically(image: Image) -> MinimalSet:
-    judge = Judge(image, "compiled")
+def _judged_numerically(floats: FloatCode) -> MinimalSet:
+    judge = Judge(floats, "compiled")
 
     def minimal_set(order: list[int]) -> list[int] | None:
         rulings = judge.rule_in_order(
-            np.array([order + sorted({*range(len(image.rows))} - {*order})])
+            np.array([order + sorted({*range(len(floats.rows))} - {*order})])
         )
         rulings = judge.rule(np.where(rulings.support, FREE, EXCLUDED))
         return np.flatnonzero(rulings.support[0]).tolist() if rulings.decodes[0] else None

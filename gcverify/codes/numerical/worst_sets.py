@@ -9,7 +9,7 @@ import numpy as np
 from flint import acb, acb_mat, acb_poly, ctx, fmpq
 
 from gcverify.codes.analysis.tally import Groups
-from gcverify.codes.numerical.image import Array
+from gcverify.codes.numerical.float_code import Array
 from gcverify.codes.solving import find_coefficients
 from gcverify.codes.table import Table
 from gcverify.core.budget import Budget

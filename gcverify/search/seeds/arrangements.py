@@ -13,9 +13,9 @@ from gcverify.algebra.elimination import solve
 from gcverify.algebra.field import ZERO, cyclotomic_field
 from gcverify.algebra.grammar import parse_number
 from gcverify.algebra.number import Cyclotomic, unwrap, wrap
-from gcverify.codes.analysis.kernels import Integers
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
+from gcverify.core.compiled import Integers
 from gcverify.delay.distributions import Floats
 from gcverify.search.seeds.walk_kernel import PRIME
 

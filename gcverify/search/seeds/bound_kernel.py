@@ -17,8 +17,7 @@ arguments. All compiled code for the bound is in this file, for the sake of numb
 
 import numpy as np
 
-from gcverify.codes.analysis.kernels import Integers
-from gcverify.core.compiled import kernel, subroutine
+from gcverify.core.compiled import Integers, kernel, subroutine
 
 MAX_WORKERS = 16
 # Rows of `sets`, which has a column per set. EXTENSIONS is the workers that can join it, SPANNED

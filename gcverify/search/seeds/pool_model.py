@@ -9,8 +9,8 @@ import threading
 import numpy as np
 from ortools.sat.python import cp_model
 
-from gcverify.codes.analysis.kernels import Integers
 from gcverify.core.bitsets import positions_in
+from gcverify.core.compiled import Integers
 from gcverify.delay.distributions import Floats
 from gcverify.search.cp_sat import solve
 from gcverify.search.seeds.arrangements import INTEGERS, Arrangement

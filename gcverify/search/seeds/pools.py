@@ -11,7 +11,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from gcverify.codes.analysis.kernels import Integers
+from gcverify.core.compiled import Integers
 from gcverify.search.seeds.arrangements import INTEGERS, Ring
 
 MAX_PLANES = 62

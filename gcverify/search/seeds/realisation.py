@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gcverify.codes.analysis.kernels import Integers
 from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
+from gcverify.core.compiled import Integers
 from gcverify.search.seeds.arrangements import INTEGERS, Arrangement, Ring
 from gcverify.search.seeds.matroid_bound import Blueprint
 

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from gcverify.codes.analysis.kernels import Integers
+from gcverify.core.compiled import Integers
 from gcverify.delay.distributions import Floats
 from gcverify.search.engines import Attempt, FoundBy
 from gcverify.search.seeds import walk_kernel as kernel

@@ -6,8 +6,6 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gcverify.core.compiled import Integers as Integers, Words as Words
-
 
 @intrinsic  # type: ignore[untyped-decorator]
 def cross(_context: Any, a: Any, b: Any, c: Any, d: Any, prime: Any, inverse: Any) -> Any:

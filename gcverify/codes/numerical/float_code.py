@@ -29,7 +29,7 @@ EXACT_AS_WRITTEN = 1e-14
 
 
 @dataclass(frozen=True)
-class Image:
+class FloatCode:
     """`rows` is `matrix` with row i times `scales[i]`. A typical row has length 1.
 
     A backward error up to `tolerance` is rounding, and one from `clear` on is not.
@@ -58,10 +58,10 @@ class Image:
             return np.inf
         return _WIDE_FACTOR * self.tolerance
 
-    def part(self, workers: Sequence[int], parts: Sequence[int]) -> "Image":
+    def part(self, workers: Sequence[int], parts: Sequence[int]) -> "FloatCode":
         matrix = self.matrix[np.ix_(workers, parts)]
         errors = None if self.errors is None else self.errors[np.ix_(workers, parts)]
-        return Image(matrix, self.scales[list(workers)], self.tolerance, self.clear, errors)
+        return FloatCode(matrix, self.scales[list(workers)], self.tolerance, self.clear, errors)
 
     def rounding_explains(self, workers: Array) -> bool:
         """Whether it can account for each part's residual, for independent rows that decode.
@@ -109,13 +109,15 @@ def float_matrix(table: Table) -> Array:
     return np.asarray(matrix)
 
 
-def image_of(code: Matrix) -> Image:
+def in_floats(code: Matrix) -> FloatCode:
     matrix, precision = float_matrix(code.table), code.precision or Precision()
     largest = np.abs(matrix).max(axis=1)
     largest[largest == 0] = 1
     lengths = largest * np.maximum(np.linalg.norm(matrix / largest[:, None], axis=1), 1)
     if precision.tolerance is not None:
-        return Image(matrix, 1 / lengths, precision.tolerance, CLEAR_FACTOR * precision.tolerance)
+        return FloatCode(
+            matrix, 1 / lengths, precision.tolerance, CLEAR_FACTOR * precision.tolerance
+        )
     # The roundings of several rows add up, hence twice the most that one row can be off.
     rounding = precision.absolute * np.sqrt(np.count_nonzero(matrix, axis=1)) / lengths
     noise = code.noise * np.sqrt(np.count_nonzero(matrix, axis=1))
@@ -128,4 +130,4 @@ def image_of(code: Matrix) -> Image:
     of_entries = (
         precision.absolute + precision.relative * np.abs(matrix) + code.noise * largest[:, None]
     )
-    return Image(matrix, typical / errors / lengths, typical, clear, of_entries)
+    return FloatCode(matrix, typical / errors / lengths, typical, clear, of_entries)
