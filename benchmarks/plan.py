@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.measuring import GCVERIFY, duration, print_header, print_row, run_command
-from benchmarks.order_search import half_slow, processor_seconds
+from benchmarks.order_search import half_slow
 
 NETWORK = ["--alpha", "1e-5", "--beta", "1e-10"]
 MODELS = {"equal": "shifted-exp(1, 1)", "half slow": half_slow(64)}
@@ -12,7 +12,6 @@ CASES = [("equal", 4, "10MB"), ("half slow", 8, "100GB"), ("half slow", 64, "10M
 
 def measure(workers: str, load: int, size: str) -> None:
     command = [*GCVERIFY, "plan", "-n", "64", "-r", str(load), "--model", MODELS[workers]]
-    before = processor_seconds()
     run = run_command([*command, "--bytes", size, *NETWORK, "--json"])
     plan = json.loads(run.output)
     best = plan["options"][0]
@@ -22,7 +21,7 @@ def measure(workers: str, load: int, size: str) -> None:
         size,
         len(plan["options"]),
         f"`{best['name']}`, {best['mean']:.4g} s",
-        f"{duration(run.seconds)} ({duration(processor_seconds() - before)})",
+        f"{duration(run.seconds)} ({duration(run.cpu_seconds)})",
         f"{run.megabytes:.0f}",
         plan["reason"] or "complete",
     )

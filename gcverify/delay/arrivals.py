@@ -86,24 +86,14 @@ class Arrivals:
         keys = zip(self.steps, *columns, strict=True)
         return [numbers.setdefault(key, len(numbers)) for key in keys]
 
-    def sample(
-        self, generator: np.random.Generator, rounds: int, rows: Rows | None = None
-    ) -> Floats:
-        """Arrival times by worker, place and round. They are infinite past a worker's load.
-
-        A trace gives its `rows`, or else its rounds in random order, and again if need be.
-        """
-        times = self.compact_sample(generator, rounds, rows)
-        if times.ndim == 2:
-            with np.errstate(over="ignore"):
-                times = times[:, None] * np.arange(1.0, self.places + 1)[:, None]
-        times[self._is_unused] = np.inf
-        return times
-
     def compact_sample(
         self, generator: np.random.Generator, rounds: int, rows: Rows | None = None
     ) -> Floats:
-        """As `sample`, but only the first place, with no axis, if the rest are its multiples."""
+        """Arrival times by worker, place and round. Those past a worker's load mean nothing.
+
+        If the later places are multiples of the first, only that is given, with no axis for places.
+        A trace gives its `rows`, or else its rounds in random order, and again if need be.
+        """
         if rows is None and (trace := self.timing.trace):
             rows = np.resize(generator.permutation(trace.rounds), rounds)
         copies = 1 if self._is_compact else self.copies

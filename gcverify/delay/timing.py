@@ -63,19 +63,6 @@ class Timing:
         )
         return Timing(tasks, self.independent_tasks, *send)
 
-    def of_workers(self, workers: list[int]) -> "Timing":
-        """For some of the workers."""
-
-        def chosen(source: Independent | Trace) -> Independent | Trace:
-            if isinstance(source, Trace):
-                table = source.times if source.task_times is None else source.task_times
-                return Trace(table[:, workers])
-            if source.is_shared:
-                return source
-            return Independent(tuple(source.distributions[w] for w in workers), is_shared=False)
-
-        return replace(self, tasks=chosen(self.tasks), send=self.send and chosen(self.send))
-
     def of_rounds(self, rounds: slice) -> "Timing":
         """With every trace cut to these rounds."""
         tasks, send = self.tasks, self.send
