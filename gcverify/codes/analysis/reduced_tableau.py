@@ -42,8 +42,7 @@ class ReducedTableau:
         self._lock = threading.Lock()
         entries = sum(map(len, self.tableau.rows.values()))
         while True:
-            budget.poll()
-            self.prime, self.residues = self._next_reduction()
+            self.prime, self.residues = self._next_reduction(budget)
             if np.count_nonzero(self.residues) == entries:
                 break
         self._reduced = [(self.prime, self.residues)]
@@ -58,7 +57,7 @@ class ReducedTableau:
             if self._stacked is not None:
                 return False
             require_memory(2 * self.primes_needed[-1] * self.residues.nbytes)
-            self._reduced.append(self._next_reduction())
+            self._reduced.append(self._next_reduction(Budget.unlimited()))
             if len(self._reduced) == self.primes_needed[-1]:
                 primes, tableaux = zip(*self._reduced, strict=True)
                 self._stacked = np.stack(tableaux), np.array(list(map(modulus_of, primes)))
@@ -85,9 +84,10 @@ class ReducedTableau:
         )
         return [min(bits) // modular.VECTOR_PRIME_BITS + 1 for bits in bounds]
 
-    def _next_reduction(self) -> tuple[int, Floats]:
+    def _next_reduction(self, budget: Budget) -> tuple[int, Floats]:
         reduction = next(self._reductions)
         residues = np.zeros((len(self.columns), padded(self.tableau.rank)))
         for index, row in enumerate(self.tableau.rows.values()):
+            budget.poll()
             residues[self.places[list(row)], index] = list(map(reduction.apply, row.values()))
         return reduction.prime, residues
