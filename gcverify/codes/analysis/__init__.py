@@ -1,1 +1,1 @@
-"""Finds the decodable sets of a code. docs/method.md explains the steps and why they are exact."""
+"""Finds the decodable sets of a code. docs/methods/checking.md explains why that is exact."""
