@@ -40,6 +40,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.order_search
 	$(BIN)/python -m benchmarks.code_search
 	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.symbolic
 	$(BIN)/python -m benchmarks.floats
 	$(BIN)/python -m benchmarks.plan
 	$(BIN)/python -m benchmarks.delay

@@ -88,6 +88,8 @@ def search_seed(
         bound = max(bound, stored_bound(a, b), key=lambda each: each.value)
     problem = SeedProblem(mean, objective, real, Library(stored), streams, budget)
     search = SeedSearch(problem, bound)
+    if engine == "auto":
+        search.offer_the_theorems_seed()
     largest = min(a, LARGEST_SEED * math.gcd(a, b))
     if core := stored(max(range(problem.least_core, largest + 1, b), default=a), b):
         search.offer(core, "atlas", Budget.unlimited())

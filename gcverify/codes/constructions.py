@@ -254,6 +254,20 @@ def rank_two_code(workers: int, load: int) -> GradientCode:
     return GradientCode(rows, stragglers=load - 1)
 
 
+def staircase_code(workers: int) -> GradientCode:
+    """The best seed of an odd number of workers in which each lacks two parts.
+
+    The workers are two families of parallel lines and one more line, and the parts are points.
+    """
+    h = workers // 2
+    points = [*((step - step // 2, step // 2) for step in range(2 * h)), (0, 2 * h - 1)]
+    columns = [
+        [*(x - i for i in range(h)), *(y - i for i in range(h)), x + y - (2 * h - 1)]
+        for x, y in points
+    ]
+    return GradientCode(list(zip(*columns, strict=True)), stragglers=workers - 3)
+
+
 def valid_sizes(workers: int, stragglers: int, parts: int | None) -> tuple[int, int, int]:
     n = require_integer("the number of workers", workers, 1, MAX_SIDE)
     s = require_integer(f"the number of stragglers among {n} workers", stragglers, 0, n - 1)

@@ -22,10 +22,12 @@ from gcverify.reports.orders import orders_page
 from gcverify.reports.pages import Page
 from gcverify.reports.seeds import seeds_page
 from gcverify.reports.stored_orders import scored_cases
+from gcverify.reports.theorems import theorems_page
 
 _CONTENTS = {
     "claims.md": "The statements of the two papers and the slides, each with a verdict.",
     "seeds.md": "The best gradient-code seeds known, their bounds, and two figures redrawn.",
+    "theorems.md": "The best seeds of load 2 and of load a − 2, with proofs.",
     "orders.md": "The best task orders known, beside the published ones and the lower bound.",
     "collectives.md": "Derived costs, their lower bounds, and where the fastest one changes.",
 }
@@ -90,7 +92,7 @@ def generate_reports(
             cases = scored_cases(budget)
             claims = judge_claims(figures, cases, budget)
             begin(budget, "checking the atlas")
-            pages = [_index_page(), claims_page(claims), seeds_page(figures)]
+            pages = [_index_page(), claims_page(claims), seeds_page(figures), theorems_page()]
             begin(budget, "deriving the costs of collectives")
             add_best_order_by_model(orders := orders_page(cases), budget)
             pages += [orders, collectives_page()]

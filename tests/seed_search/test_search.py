@@ -58,7 +58,7 @@ def test_cells_that_a_formula_settles(a, b):
 def test_larger_cells(a, b, most):
     result = gc.search_seed(a, b, work=1.5, engine="annealing")
     assert assert_is_its_seed(result, a, b).expected_replies == result.exact <= most
-    assert result.status == "best-found"
+    assert result.status == ("optimal" if b == a - 2 else "best-found")
 
 
 def test_real_entries_leave_a_gap_at_7_4():

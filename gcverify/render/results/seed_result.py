@@ -52,7 +52,7 @@ def _bound(result: SeedResult) -> str:
     if result.status == "optimal":
         reach = "met, so no seed of this size over any field does better"
     if result.bound_source == "formula":
-        return f"{reach}. It is a theorem about the supports"
+        return f"{reach}. It is a theorem{', confirmed by CP-SAT' * result.bound_confirmed}"
     second_way = "confirmed by CP-SAT" if result.bound_confirmed else "not confirmed a second way"
     stored = " that the atlas records" if result.bound_stored else ""
     return f"{reach}. It is from an exhaustive search over matroids{stored}, {second_way}"

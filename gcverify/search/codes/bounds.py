@@ -19,7 +19,7 @@ from gcverify.delay.distributions import Floats, Independent
 from gcverify.delay.timing import Timing
 from gcverify.delay.workers import Workers
 from gcverify.search.codes.problem import CodeProblem
-from gcverify.search.seeds.formula_bound import formula_bound
+from gcverify.search.seeds.formula_bound import covering_bound, formula_bound
 from gcverify.search.seeds.objective import Objective
 
 
@@ -29,7 +29,9 @@ def replies_bound(problem: CodeProblem, budget: Budget) -> Fraction:
     is_even = not extra and len(set(limits)) == 1
     # The seeds' bound needs every part to have the same number of copies, unless blocks meet it.
     if is_even and (copies == problem.stragglers + 1 or n % copies == 0):
-        seeds = formula_bound(Objective(n, copies, None, budget), budget)
+        is_a_seed = k == n and copies == problem.stragglers + 1
+        bound = formula_bound if is_a_seed else covering_bound
+        seeds = bound(Objective(n, copies, None, budget), budget)
     else:
         seeds = Fraction(0)
     counts = [copies + 1] * extra + [copies] * (k - extra)

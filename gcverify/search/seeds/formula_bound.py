@@ -20,11 +20,18 @@ from gcverify.delay.distributions import Floats
 from gcverify.delay.quadrature import integrate_law
 from gcverify.delay.workers import Workers
 from gcverify.search.seeds.objective import Objective
+from gcverify.search.seeds.theorems import theorem_bound
 
 _MARGIN = 1e-8
 
 
 def formula_bound(objective: Objective, budget: Budget) -> Fraction:
+    """The best bound that needs no search."""
+    return theorem_bound(objective) or covering_bound(objective, budget)
+
+
+def covering_bound(objective: Objective, budget: Budget) -> Fraction:
+    """This holds for any number of parts, if each has b holders and all loads are equal."""
     a, b = objective.a, objective.b
     if a % b == 0:
         return objective.of_core([1])

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gcverify.codes import constructions
@@ -19,6 +19,7 @@ from gcverify.search.seeds.problem import Composition, Proposal, SeedProblem
 from gcverify.search.seeds.provers import MeanProver, SetSizeProver
 from gcverify.search.seeds.realisation import realise
 from gcverify.search.seeds.result import BoundSource, ScoredSeed, SeedResult
+from gcverify.search.seeds.theorems import has_a_theorem, theorem_core
 from gcverify.search.seeds.walks import Annealing
 
 _MAX_MINORS_AS_A_LAST_RESORT = 20_000_000
@@ -77,6 +78,12 @@ class SeedSearch:
         self._size_by_formula = self._size_prover.bound
         if core := plain_seed(problem.least_core, self._b):
             self.offer(core, "construction", Budget.unlimited())
+
+    def offer_the_theorems_seed(self) -> None:
+        """For the whole seed, or else for its least core."""
+        for workers in dict.fromkeys([self._a, self._problem.least_core]):
+            if core := theorem_core(workers, self._b):
+                self.offer(core, "construction", Budget.unlimited())
 
     def offer(self, core: GradientCode, found_by: FoundBy, budget: Budget) -> bool:
         """Keep `core` if it is the best so far. False if it is no seed."""
@@ -195,12 +202,12 @@ class SeedSearch:
     def _confirm(self) -> None:
         from gcverify.search.seeds.closure_model import confirm_bound
 
-        if self._bound.source == "matroid-search":
+        if self._bound.source == "matroid-search" or has_a_theorem(self._a, self._b):
             answer = confirm_bound(self._objective, self._bound.value, self._budget)
             if answer == "feasible":
                 raise AssertionError("CP-SAT found a matroid below the bound")
             if answer == "infeasible":
-                self._bound = MeanBound(self._bound.value, "matroid-search", is_confirmed=True)
+                self._bound = replace(self._bound, is_confirmed=True, is_stored=False)
 
     def result(self) -> SeedResult:
         problem, a, b = self._problem, self._a, self._b
@@ -272,6 +279,8 @@ class SeedSearch:
 
 def _classical_core(workers: int, load: int, real: bool, in_haste: bool) -> GradientCode | None:
     """One that `check` can count within seconds. A cyclic MDS code needs no compiled kernel."""
+    if core := theorem_core(workers, load):
+        return core
     if not in_haste and math.comb(workers + 1, load) <= _MAX_MINORS_AS_A_LAST_RESORT:
         return constructions.cyclic_code(workers, load - 1, time_limit=math.inf)
     if not real and workers <= _MAX_WORKERS_AS_A_LAST_RESORT:
