@@ -17,7 +17,7 @@ from gcverify.search.orders.shared_pairs import paired_openings
 from gcverify.search.orders.starts import random_lists
 from gcverify.search.orders.times import numpy_generator
 
-_FIRST_TURNS = 4
+_FIRST_TURNS = 5
 _REFITS = 3
 _WORK_OF_A_PLACE = 1e-4
 _MAX_DOUBLINGS = 3
@@ -56,12 +56,11 @@ class OrToolsEngine:
                 methods.append(partial(self._assign, self._costs_from_rounds))
             if self._problem.placement is None and self._has_time_for_blocks(work):
                 methods.append(self._tile)
-            methods += methods[: 2 - len(methods)]
         return [partial(self._attempt, *each, work) for each in enumerate(methods)]
 
     def _has_time_for_blocks(self, work: float) -> bool:
-        """They pay only if every task is needed, and CP-SAT takes a while to load."""
-        may_pay = self._judge.table is None and not self._problem.spare
+        """They pay only if every task is needed. CP-SAT is slow to load, so a turn goes first."""
+        may_pay = self._judge.table is None and not self._problem.spare and self._turn > 1
         return may_pay and (self._setting.is_alone or work >= _LEAST_WORK_FOR_BLOCKS)
 
     def _attempt(self, number: int, method: _Method, work: float) -> tuple[Judged | None, float]:
@@ -85,10 +84,10 @@ class OrToolsEngine:
     ) -> tuple[Lists, float]:
         """The costs are fitted again as the order improves, since its rounds then end sooner."""
         enough = _WORK_OF_A_PLACE * (100 + sum(self._problem.loads))
-        limit, work = work, min(work, enough * 2 ** min(self._turn, _MAX_DOUBLINGS))
+        limit, work = work, min(work, enough * 2 ** min(self._turn - 1, _MAX_DOUBLINGS))
         assigner = Assigner(self._problem, lists, generator)
         placement, stopped = self._problem.placement, self._setting.budget.stopped
-        if placement and self._turn == 1 and self._has_time_for_blocks(limit):
+        if placement and self._has_time_for_blocks(limit):
             stream = random.Random(int(generator.integers(2**63)))
             assigner.openings, assigner.work = paired_openings(
                 placement, stream, _WORK_OF_PAIRS, stopped
@@ -115,7 +114,10 @@ class OrToolsEngine:
     ) -> tuple[Lists | None, float]:
         if self._blocks is None:
             self._blocks = Blocks(self._problem, self._judge.times)
-        costs, work = self._costs_from_laws(lists), min(work, 0.25 * 2 ** min(self._turn, 2))
+        costs, work = (
+            self._costs_from_laws(lists),
+            min(max(work, _LEAST_WORK_FOR_BLOCKS), 0.25 * 2 ** min(self._turn - 1, 2)),
+        )
         return self._blocks.improve(costs, generator, work, self._setting.budget.stopped)
 
     def _solve_parts(
