@@ -1,10 +1,6 @@
 """The exceptions that gcverify raises on purpose."""
 
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
+from typing import Any
 
 
 class InputError(ValueError):
@@ -45,16 +41,6 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any) -> None:
         super().__init__()
         self.result = result
-
-
-def until_interrupted(
-    call: Callable[_Arguments, _Result], *arguments: _Arguments.args, **options: _Arguments.kwargs
-) -> tuple[_Result, bool]:
-    """The result of `call`, or its partial result after Ctrl-C, and which of the two it is."""
-    try:
-        return call(*arguments, **options), False
-    except Interrupted as stop:
-        return stop.result, True
 
 
 def quoted(value: object, width: int = 40) -> str:

@@ -20,8 +20,12 @@ MAX_PLACES = 2_000_000
 class TaskOrder(Displayed):
     """A list of tasks for each worker, in the order that it computes them. Tasks count from 0.
 
-    A round ends when `target` distinct tasks are done. `tasks` defaults to just enough for those
-    named, and `target` to all. `stragglers` is a claim for `check_order` to test.
+    Attributes:
+        orders: Each worker's list.
+        tasks: The number of tasks. By default, just enough for those named.
+        target: How many distinct tasks end a round. By default, all.
+        stragglers: How many workers may fail. It is a claim for `check_order` to test.
+        reading: What was read and passed over, if the order came from a table.
 
     >>> order = TaskOrder([[0, 1], [1, 2], [2]], target=2)
     >>> order.workers, order.tasks, order.load
@@ -174,12 +178,35 @@ def cyclic_order(workers: int, load: int, *, target: int | None = None) -> TaskO
 
     From Amiri and Gündüz, "Computation Scheduling for Distributed Machine Learning with
     Straggling Workers", as is `staircase_order`.
+
+    Args:
+        workers: The number of workers, which is also the number of tasks.
+        load: The length of each worker's list.
+        target: How many distinct tasks end a round. By default, all.
+
+    Returns:
+        The task order.
+
+    >>> cyclic_order(4, 2).orders
+    ((0, 1), (1, 2), (2, 3), (3, 0))
     """
     return _stepping_order(workers, load, target, odd_step=1)
 
 
 def staircase_order(workers: int, load: int, *, target: int | None = None) -> TaskOrder:
-    """As `cyclic_order`, but every second worker goes round the other way."""
+    """As `cyclic_order`, but every second worker goes round the other way.
+
+    Args:
+        workers: The number of workers, which is also the number of tasks.
+        load: The length of each worker's list.
+        target: How many distinct tasks end a round. By default, all.
+
+    Returns:
+        The task order.
+
+    >>> staircase_order(4, 2).orders
+    ((0, 1), (1, 0), (2, 3), (3, 2))
+    """
     return _stepping_order(workers, load, target, odd_step=-1)
 
 

@@ -11,7 +11,6 @@ import pytest
 
 import gcverify as gc
 from gcverify.campaigns.campaign import run_campaign
-from gcverify.core.errors import until_interrupted
 from tests.campaigns.conftest import finished_jobs, wait_for, write_recipe
 
 psutil = pytest.importorskip("psutil")
@@ -68,7 +67,10 @@ def test_a_running_job_hands_in_its_best_and_stays_unfinished(stop, problem):
         if "running" in progress.stage and any(each.cpu_times().user > 3 for each in workers):
             raise stop
 
-    result, _ = until_interrupted(run_campaign, recipe, progress=stop_once_it_has_worked)
+    try:
+        result = run_campaign(recipe, progress=stop_once_it_has_worked)
+    except gc.Interrupted as interruption:
+        result = interruption.result
     assert (result.status, result.remaining, result.failures) == ("unfinished", 1, ())
     [kept] = result.results
     assert (kept.status, Path("results", kept.file).exists()) == ("best-found", True)
