@@ -88,7 +88,8 @@ def beside_the_release(folder: Path) -> None:
         if answer(ours) != answer(theirs):
             raise AssertionError(f"the release disagrees on {case}")
         times = duration(ours.seconds), f"{ours.megabytes:.0f} MB", duration(theirs.seconds)
-        print_row(case, *times, f"{theirs.seconds / ours.seconds:.1f}")
+        ratios = theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds
+        print_row(case, *times, *(f"{ratio:.1f}" for ratio in ratios))
 
     def replaying(rounds: int) -> list[str]:
         times = np.random.default_rng(0).lognormal(size=(rounds, 64))
@@ -100,7 +101,7 @@ def beside_the_release(folder: Path) -> None:
         for code in (gc.reed_solomon_code(20, 7), gc.cyclic_code(16, 7)):
             run_command([*GCVERIFY, *checking(code, folder)], folder=tree)
         run_command([*GCVERIFY, *replaying(100)], folder=tree)
-    print_header("case", "gcverify", "peak memory", RELEASE, f"{RELEASE} / gcverify")
+    print_header("case", "gcverify", "peak memory", RELEASE, "ratio of times", "ratio of CPU")
     dependent = with_a_dependent_row(gc.circulant_code(26, 12))
     compare("circulant 26, 12 with a dependent row", checking(dependent, folder))
     compare("random 28 × 14 of 0 and ±1", checking(random_code(28, 14), folder))
@@ -132,8 +133,12 @@ def beside_the_release(folder: Path) -> None:
     compare("`--help`", ["--help"])
 
 
+def cost(run: Run) -> tuple[str, str, str]:
+    return duration(run.seconds), duration(run.cpu_seconds), f"{run.megabytes:.0f} MB"
+
+
 def large_codes(folder: Path) -> None:
-    print_header("case", "minimal sets", "time", "peak memory")
+    print_header("case", "minimal sets", "time", "CPU", "peak memory")
     for case, code in [
         ("random 32 × 16 of six digits (MDS)", random_code(32, 16, range(10**6))),
         ("random 32 × 16 of 0 and ±1", random_code(32, 16)),
@@ -142,11 +147,11 @@ def large_codes(folder: Path) -> None:
     ]:
         run = timed(checking(code, folder))
         count = json.loads(run.output)["minimal_set_count"]
-        print_row(case, f"{count:,}", duration(run.seconds), f"{run.megabytes:.0f} MB")
+        print_row(case, f"{count:,}", *cost(run))
     _, path, _ = checking(gc.reed_solomon_code(40, 14), folder)
     run = timed(["delay", path, "--model", "exp(1)", "--json"])
     case = f"`delay` on reed-solomon 40, 14 ({json.loads(run.output)['results'][0]['method']})"
-    print_row(case, "", duration(run.seconds), f"{run.megabytes:.0f} MB")
+    print_row(case, "", *cost(run))
 
 
 def beside_other_libraries(folder: Path) -> None:

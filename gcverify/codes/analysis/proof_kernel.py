@@ -12,7 +12,14 @@ import numpy as np
 from gcverify.algebra.vectors import LANES, eliminate
 from gcverify.codes.analysis.masks import bit, size
 from gcverify.codes.analysis.walk_kernel import SCATTER
-from gcverify.core.compiled import Floats, Integers, Words, bare_kernel, inlined_subroutine
+from gcverify.core.compiled import (
+    Floats,
+    Integers,
+    Words,
+    bare_kernel,
+    inlined_subroutine,
+    subroutine,
+)
 
 FALSE_CLAIM = -1
 
@@ -38,7 +45,7 @@ class Prover(NamedTuple):
     scratch: Floats
 
 
-@bare_kernel
+@subroutine
 def _rank(prover: Prover, members: Words, primes: int) -> int:
     """The greatest rank of `members` modulo the further ones among so many primes.
 

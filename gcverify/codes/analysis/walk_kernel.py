@@ -168,13 +168,13 @@ def walk(tree: Tree, walker: Walker, work: int, many_words: int | None) -> None:
             eliminate(below[0], tableau[0], tableau[column], row, row, modulus)
             work -= height
             # The coefficients that are not zero go where a claim about them would be.
-            used, is_minimal = claims[unsigned(state[CLAIMS])], True
+            used, unneeded = claims[unsigned(state[CLAIMS])], np.uint64(0)
             for word in range(words):
                 used[word] = support(below[0], bits[word]) ^ bit(leaving, word)
                 used[word] |= bit(entering, word)
                 child[WAITING, word] = used[word] & ~child[INCLUDED, word]
-                is_minimal &= child[INCLUDED, word] & ~used[word] == 0
-            length = size(used, words)
+                unneeded |= child[INCLUDED, word] & ~used[word]
+            length, is_minimal = size(used, words), unneeded == 0
             if reports:
                 _count_leaf(tree, walker, child, weight, is_minimal, words)
                 is_early = length < state[LONGEST] or (
