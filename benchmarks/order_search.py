@@ -1,6 +1,8 @@
 """The order search, as whole commands.
 
-Name the tables to make: `auto`, `or-tools`, `engines`. All three take about nine minutes.
+Name the tables to make: `auto`, `or-tools`, `engines`. All three take about nine minutes. With
+`engines-by-work`, the engines get equal work instead of equal time, so a busy machine gives the
+same table.
 """
 
 import json
@@ -15,7 +17,7 @@ from benchmarks.measuring import GCVERIFY, Run, duration, print_header, print_ro
 
 PLACEMENT = Path(__file__).parent.parent / "tests" / "faults" / "regular-200-placement.csv"
 THREE_SPEEDS = "3*shifted-exp(1, 2); 2*shifted-exp(2, 1); shifted-exp(4, 0.5)"
-EQUAL_SECONDS = 7
+EQUAL_SECONDS, EQUAL_WORK = 7, 5
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,11 @@ class Case:
     options: tuple[str, ...] = ()
     first_use: bool = False
 
-    def run(self, engine: str) -> tuple[Run, dict]:
+    def run(self, engine: str, *, by_work: bool = False) -> tuple[Run, dict]:
         workers, load = self.size.split(", ")
         command = [*GCVERIFY, "search", "order", "-n", workers, "-r", load, "--model", self.model]
-        command += ["--engine", engine, "--time-limit", str(self.seconds), "--json", *self.options]
+        command += ["--work", str(EQUAL_WORK)] if by_work else ["--time-limit", str(self.seconds)]
+        command += ["--engine", engine, "--json", *self.options]
         run = run_command(command, first_use=self.first_use)
         return run, json.loads(run.output)
 
@@ -99,7 +102,7 @@ def measure(engine: str) -> None:
         )
 
 
-def compare_engines(folder: Path) -> None:
+def compare_engines(folder: Path, *, by_work: bool) -> None:
     three_kinds = "32*exp(1); 32*exp(2); 32*shifted-exp(0.5, 4)"
     spread = "; ".join(f"exp({1 + i / 48:.4f})" for i in range(96))
     sends = ("--independent-tasks", "--send", "exp(2)")
@@ -115,7 +118,8 @@ def compare_engines(folder: Path) -> None:
         Case("200, 8", "`exp(1)`, placed", "exp(1)", options=("--placement", str(PLACEMENT))),
         Case("48, 3", "a trace of racks", write_racks(folder / "racks.csv")),
     ]:
-        print_row(case.size, case.label, *(mean_text(case.run(own)[1]) for own in engines))
+        results = (case.run(engine, by_work=by_work)[1] for engine in engines)
+        print_row(case.size, case.label, *map(mean_text, results))
 
 
 if __name__ == "__main__":
@@ -124,4 +128,4 @@ if __name__ == "__main__":
             measure(name)
         else:
             with tempfile.TemporaryDirectory() as temporary:
-                compare_engines(Path(temporary))
+                compare_engines(Path(temporary), by_work=name == "engines-by-work")
