@@ -6,10 +6,11 @@ from typing import Any
 from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic
 from gcverify.certificates import KIND, STATEMENT_KEYS, VERSION
+from gcverify.certificates.evidence import read_fields, read_integers, read_list
 from gcverify.codes.code import GradientCode, parse_code
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.json_text import parse_json, require_format
+from gcverify.formats.json_text import require_format
 
 
 @dataclass(frozen=True)
@@ -37,22 +38,22 @@ class Certificate:
     blocks: list[BlockEvidence]
 
 
-def parse_certificate(content: bytes, budget: Budget) -> Certificate:
-    document = parse_json(content)
-    if not isinstance(document, dict) or "kind" not in document:
-        raise InputError("not a certificate; `gcverify check --certificate` writes one")
+def parse_certificate(document: dict[str, Any], budget: Budget) -> Certificate:
     require_format(document, KIND, VERSION)
     keys = ("kind", "version", "statement", "rows", "blocks")
     is_first_version = float(document.get("version", 1)) == 1
-    _, _, statement, rows, blocks, *_ = _fields(
+    _, _, statement, rows, blocks, *_ = read_fields(
         document, keys if is_first_version else (*keys, "field"), "the certificate"
     )
-    _fields(statement, STATEMENT_KEYS, "the statement")
+    read_fields(statement, STATEMENT_KEYS, "the statement")
     reader = _BlockReader(budget)
     return Certificate(
         parse_code(rows, budget, field=document.get("field")).exactly(),
         statement,
-        [reader.block(block, f"block {i}") for i, block in enumerate(_list(blocks, "blocks"), 1)],
+        [
+            reader.block(block, f"block {i}")
+            for i, block in enumerate(read_list(blocks, "blocks"), 1)
+        ],
     )
 
 
@@ -64,23 +65,28 @@ class _BlockReader:
 
     def block(self, value: object, place: str) -> BlockEvidence:
         keys = ("parts", "groups", "decodable", "undecodable")
-        parts, groups, decodable, undecodable = _fields(value, keys, place)
+        parts, groups, decodable, undecodable = read_fields(value, keys, place)
         return BlockEvidence(
-            _integers(parts, f"{place}, parts"),
-            [_integers(group, f"{place}, groups") for group in _list(groups, f"{place}, groups")],
+            read_integers(parts, f"{place}, parts"),
+            [
+                read_integers(group, f"{place}, groups")
+                for group in read_list(groups, f"{place}, groups")
+            ],
             self._sets(decodable, "coefficients", f"{place}, decodable set"),
             self._sets(undecodable, "witness", f"{place}, undecodable set"),
         )
 
     def _sets(self, value: object, key: str, kind: str) -> list[WitnessedSet]:
-        records = _list(value, f"{kind}s")
+        records = read_list(value, f"{kind}s")
         sets = []
         for index, record in enumerate(records):
             self._budget.poll(index / len(records))
             place = f"{kind} {index + 1}"
-            workers, entries = _fields(record, ("workers", key), place)
-            numbers = [self._number(entry, place) for entry in _list(entries, f"{place}, {key}")]
-            sets.append(WitnessedSet(_integers(workers, f"{place}, workers"), numbers))
+            workers, entries = read_fields(record, ("workers", key), place)
+            numbers = [
+                self._number(entry, place) for entry in read_list(entries, f"{place}, {key}")
+            ]
+            sets.append(WitnessedSet(read_integers(workers, f"{place}, workers"), numbers))
         return sets
 
     def _number(self, entry: object, place: str) -> Cyclotomic:
@@ -93,27 +99,3 @@ class _BlockReader:
             except InputError as error:
                 raise InputError(f"{place} ({quoted(text)}): {error}") from None
         return self._parsed[text]
-
-
-def _fields(value: object, keys: tuple[str, ...], place: str) -> list[Any]:
-    """The values of `keys`. Any other key is refused, since it would pass as verified."""
-    if not isinstance(value, dict):
-        raise InputError(f"{place} must be an object, not {quoted(value)}")
-    for key in (*keys, *value):
-        if (key in keys) != (key in value):
-            fault = "lacks the key" if key in keys else "has the unknown key"
-            raise InputError(f"{place} {fault} {quoted(key)}")
-    return [value[key] for key in keys]
-
-
-def _list(value: object, place: str) -> list[Any]:
-    if not isinstance(value, list):
-        raise InputError(f"{place}: expected a list, not {quoted(value)}")
-    return value
-
-
-def _integers(value: object, place: str) -> list[int]:
-    numbers = _list(value, place)
-    if not all(type(number) is int for number in numbers):
-        raise InputError(f"{place}: expected a list of whole numbers")
-    return numbers

@@ -14,18 +14,13 @@ from gcverify.algebra.field import ONE, ZERO, Element
 from gcverify.algebra.number import Cyclotomic, unwrap
 from gcverify.certificates import MAX_SETS_SPELLED_OUT
 from gcverify.certificates.covering import ListedSets, Uncovered, decodable_intervals
+from gcverify.certificates.evidence import StepFailed
 from gcverify.certificates.reading import BlockEvidence, Certificate, WitnessedSet
 from gcverify.codes.code import matrix_in_any_field
 from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 
 _ONE_PLUS_X = fmpz_poly([1, 1])  # In a polynomial, the coefficient of x^m counts sets of size m.
-
-
-class StepFailed(Exception):
-    def __init__(self, step: str, reason: str) -> None:
-        super().__init__(reason)
-        self.step = step
 
 
 @dataclass(frozen=True)

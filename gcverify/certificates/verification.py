@@ -1,16 +1,22 @@
 """`verify_certificate`: confirm a certificate without trusting the code that wrote it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from fractions import Fraction
+from typing import Any, Literal
 
+from gcverify.certificates.evidence import ProvedBound, StepFailed
 from gcverify.certificates.reading import parse_certificate
-from gcverify.certificates.steps import StepFailed, Verifier
+from gcverify.certificates.steps import Verifier
 from gcverify.codes.code import GradientCode, has_same_matrix, matrix_in_any_field, precision_of
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import Undecided
+from gcverify.core.errors import InputError, Undecided
 from gcverify.core.notebook import Displayed
 from gcverify.formats.files import FilePath, naming, read_bytes
+from gcverify.formats.json_text import parse_json
+
+_BOUND_CHECKERS: dict[str, Callable[[dict[str, Any], Budget], ProvedBound]] = {}
+"""For each "kind" of certificate of a lower bound, the function that reads and checks it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +30,8 @@ class Verification(Displayed):
         reason: Why the verdict is not "holds".
         claimed_stragglers: The claim of the code that a valid certificate was held against.
         field: The field over which a valid certificate's statement is proved, such as GF(7).
+        lower_bound: What a valid certificate from a search proves that no candidate can beat.
+        facts: Such a certificate's statement in words, as a label and a sentence each.
 
     >>> Verification(verdict="undecided", reason="time ran out").statement is None
     True
@@ -35,6 +43,8 @@ class Verification(Displayed):
     reason: str | None = None
     claimed_stragglers: int | None = None
     field: str | None = None
+    lower_bound: Fraction | None = None
+    facts: tuple[tuple[str, str], ...] = ()
 
 
 def verify_certificate(
@@ -44,10 +54,10 @@ def verify_certificate(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Verification:
-    """Check a certificate by multiplying, adding and comparing, with no use of `check`.
+    """Check a certificate by multiplying, adding and comparing, with no use of `check` or a search.
 
     Args:
-        path: A file from `write_certificate`.
+        path: A certificate of a code from `write_certificate`, or of a search's lower bound.
         code: If given, the certificate must be about this matrix, and bear out its claim.
         time_limit: Seconds after which the verdict is "undecided". The default is 600.
         progress: A function to call with a `Progress` now and then.
@@ -68,7 +78,15 @@ def verify_certificate(
     budget.stage = "reading the certificate"
     try:
         with naming(path):
-            certificate = parse_certificate(read_bytes(path), budget)
+            document = parse_json(read_bytes(path))
+            if not isinstance(document, dict) or not isinstance(document.get("kind"), str):
+                raise InputError("not a certificate; `gcverify check --certificate` writes one")
+            if document["kind"] in _BOUND_CHECKERS:
+                if code is not None:
+                    raise InputError("it certifies a lower bound, so it is about no one code")
+                proved = _BOUND_CHECKERS[document["kind"]](document, budget)
+                return Verification(verdict="holds", **vars(proved))
+            certificate = parse_certificate(document, budget)
         if code is not None and precision_of(code) is not None:
             # Only for decimals: the verification itself must not load the analysis.
             from gcverify.codes.checking import require_exact

@@ -23,7 +23,7 @@ from gcverify.render.description import Description, describe
 )
 @matrix_options
 def verify(run: Run, certificate: str, code_file: str | None, **reading: Any) -> Description:
-    """Confirm a certificate from `check`, by independent means."""
+    """Confirm a certificate from `check` or `search`, by independent means."""
     from gcverify.certificates.verification import verify_certificate
     from gcverify.codes.code import precision_of
 

@@ -10,12 +10,18 @@ from gcverify.render.words import counted, fraction_text, large_count
 def describe(result: Verification, name: str | None) -> Description:
     name, statement = name or "the file", result.statement
     data = {"arithmetic": "exact", **vars(result)}
+    del data["facts"]
     if statement is None:
         outcome = (
             f'fails at the step "{result.failed_step}"' if result.failed_step else "is unverified"
         )
         return Description(
             "verify", result.verdict, f"{name} {outcome}", data, [("reason", str(result.reason))]
+        )
+    if result.lower_bound is not None:
+        headline = f"{name} is a valid certificate of a lower bound"
+        return Description(
+            "verify", result.verdict, headline, data, [*result.facts, ("arithmetic", "exact")]
         )
     facts = [("matrix", "{workers} workers, {parts} parts, load {load}".format_map(statement))]
     if (result.field or "").startswith("GF"):
