@@ -66,6 +66,7 @@ class Run:
         self._sharing = ExitStack()
         self._warnings: list[str] = []
         self._notes: list[tuple[str, str]] = []
+        self._written: list[tuple[str, str]] = []
         self._readings: list[dict[str, object]] = []
 
     def carry_out(
@@ -102,19 +103,19 @@ class Run:
         self._warnings.append(warning)
 
     def note_reading(self, path: FilePath, text: str, **details: object) -> None:
-        """Say what was read from a file and what was passed over, in the terminal and the JSON."""
+        """Say what was read from a file and what was passed over, in every rendering."""
         self._readings.append({"file": display_name(path), "summary": text, **details})
         self.note("read", f"{display_name(path)}: {text}")
 
     def note(self, label: str, text: str) -> None:
-        """Add a fact about this run, not about the result. Only the terminal shows it."""
+        """Add a fact about this run, not about the result. The JSON does not have it."""
         self._notes.append((label, text))
 
     def write(self, write: Callable[[Any, str], object], value: object, path: str | None) -> None:
         """Call `write(value, path)` and say so, if the option that gives `path` was used."""
         if path is not None:
             write(value, path)
-            self.note("written to", display_name(path))
+            self._written.append(("written to", display_name(path)))
 
     def plot(self, draw: Callable[..., object], value: object, path: str | None) -> None:
         """`write`, for a function such as `plot_fit`, which is given the user's labels."""
@@ -123,9 +124,10 @@ class Run:
     def deliver(self, description: Description, as_json: bool, report: str | None) -> int:
         """Write the report, print the result, and return the exit status."""
         description.warnings = list(dict.fromkeys([*self._warnings, *description.warnings]))
+        description.facts += self._notes
         if report is not None:
             write_description(description, report)
-        description.facts += self._notes
+        description.facts += self._written
         description.data["read"] = self._readings
         status = UNDECIDED if description.is_undecided else _STATUS_OF_VERDICT[description.verdict]
         if as_json or self.output is not None:

@@ -27,7 +27,10 @@ def write_report(
     >>> print(path.read_text("utf-8").splitlines()[2])
     # Holds: our code tolerates 1 straggler and has the least load
     """
-    write_description(describe(result, name, **options), path)
+    description = describe(result, name, **options)
+    if reading := getattr(getattr(result, "code", result), "reading", None):
+        description.facts.append(("read", f"{name}: {reading}" if name else str(reading)))
+    write_description(description, path)
 
 
 def write_description(description: Description, path: FilePath) -> None:

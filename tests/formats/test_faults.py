@@ -142,7 +142,7 @@ def workbook():
     ("content", "message"),
     [
         ("east,0.5,1\nwest,0,1,-1\nnorth,0.5,0,1", "line 2 has 4 cells, but line 1 has 3"),
-        ("Worker 1 1 0\nWorker 2 0 1\nWorker 3 1 1", "'Worker' repeats"),
+        ("Worker 1 1 0\nWorker 0 2 1\nWorker 3 1 1", "'Worker' repeats"),
         ("a,b,c\n1,0,x\n0,1,y", "unknown symbol 'x'"),
         ("x,1,0\ny,0,1\ntotal,5,5", "is not a summary"),
         (r"\begin{pmatrix} 1 & 2 \end{pmatrix} \pmod{3}", "finite field"),

@@ -9,7 +9,12 @@ from gcverify.algebra.grammar import looks_like_entry
 from gcverify.codes.table import MAX_ENTRIES, MAX_SIDE
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
-from gcverify.formats.text.columns import cells_in, data_columns, settle_empty_rows
+from gcverify.formats.text.columns import (
+    cells_in,
+    data_columns,
+    refuse_unlike_columns,
+    settle_empty_rows,
+)
 from gcverify.formats.text.documents import Document
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.table import (
@@ -24,7 +29,7 @@ from gcverify.formats.text.table import (
 NO_TASK = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _LABEL_NAME = re.compile(
     r"(worker|node|machine|server|host|rank|row|index|idx|id|name|no\.?|#|unnamed: 0|)s?"
-    r"([ _]?(id|no|number|index|name))?|workers? ?[\\/].+",
+    r"([ _]?(id|no|number|index|name|labels))?|workers? ?[\\/].+",
 )
 _COLUMN_NUMBERS = re.compile(r"(col(umn)?|part|task|j)([ _]?(id|idx|index|no|number))?")
 _LABEL_WITH_COLON = re.compile(r"(?m)^ *((?:[A-Za-z]+[ _]?)?[0-9]+):(?=[0-9,; \t]*$)")
@@ -43,7 +48,8 @@ def _label_entries(cells: Line, others: _Others) -> bool | None:
     if all("." in cell for cell in others()):
         return (cells[0] == "0" or len(cells) >= 5) or None
     lines = sum(1 for _ in others()) // len(cells)
-    return None if lines > 1 and (lines == len(cells) or len(cells) >= 5) else False
+    stands_apart = cells[-1] not in others() and (cells[0] == "0" or len(cells) > 3)
+    return None if lines > 1 and (lines == len(cells) or len(cells) >= 5 or stands_apart) else False
 
 
 def _label_tasks(cells: Line, others: _Others) -> bool:
@@ -86,6 +92,8 @@ def code_table(document: Document, layout: TableLayout, budget: Budget) -> Table
     settle_empty_rows(table, False)
     if layout.label_column is None and layout.columns is None:
         _refuse_a_listing(table, labels, columns)
+    if layout.columns is None:
+        refuse_unlike_columns(table, columns, _CODE)
     table.rows = cells_in(table, columns)
     for line, row in (
         zip(table.lines, table.rows, strict=True) if "(" in (document.text or "") else ()
@@ -113,11 +121,25 @@ def order_table(document: Document, subject: Subject, layout: TableLayout, budge
             f"line {table.empty_lines[0]} is empty, which may stand for an idle worker; "
             "give --empty-rows or --no-empty-rows"
         )
+    if layout.columns is None:
+        refuse_unlike_columns(table, columns, subject)
     if layout.label_column is None and layout.columns is None:
         _refuse_repeated_labels(table, labels, columns)
+        if not labels and counts_up(table.column(0)) and table.rows[1:] and not has_colons:
+            _refuse_numbers_of_workers(table)
     settle_empty_rows(table, layout.empty_rows)
     table.rows = cells_in(table, columns)
     return table
+
+
+def _refuse_numbers_of_workers(table: Table) -> None:
+    """Worker i often begins with task i, but then hardly does it twice."""
+    for line, (first, *rest) in zip(table.lines, table.rows, strict=True):
+        if first in rest and table.rows[0][0] == "1":
+            raise InputError(
+                f"the first column counts up, and line {line} has its {first} again, so it may be "
+                f"labels or tasks; give --label-column {table.indent + 1} or --label-column none"
+            )
 
 
 def _refuse_a_listing(table: Table, labels: list[int], columns: list[int]) -> None:

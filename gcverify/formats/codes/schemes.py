@@ -196,25 +196,25 @@ def _code(
     exact: bool,
     tolerance: float | None,
 ) -> GradientCode:
-    value, skipped = document.value, document.skipped
+    value, skipped, assumed = document.value, document.skipped, []
     if _is_table(document, layout):
         table = code_table(document, layout, budget)
-        value, skipped = table.rows, table.skipped
+        value, skipped, assumed = table.rows, table.skipped, table.assumed
     budget.stage = "reading the entries"
     code = code_file.code_from_document(value, transpose, budget)
     skipped += _unknown_keys(value, _CODE_KEYS)
-    return _with_reading(with_arithmetic(code, exact, tolerance), skipped)
+    return _with_reading(with_arithmetic(code, exact, tolerance), skipped, *assumed)
 
 
 def _order(document: Document, transpose: bool, layout: TableLayout, budget: Budget) -> TaskOrder:
-    value, skipped = document.value, document.skipped
+    value, skipped, assumed = document.value, document.skipped, []
     if _is_table(document, layout):
         table = order_table(document, ORDER, layout, budget)
-        value, skipped = table.rows, table.skipped
+        value, skipped, assumed = table.rows, table.skipped, table.assumed
     order = order_file.order_from_document(
         value.tolist() if hasattr(value, "tolist") else value, transpose
     )
-    return _with_reading(order, skipped + _unknown_keys(value, _ORDER_KEYS))
+    return _with_reading(order, skipped + _unknown_keys(value, _ORDER_KEYS), *assumed)
 
 
 def _is_table(document: Document, layout: TableLayout) -> bool:

@@ -14,12 +14,14 @@ _LOOK_ALIKES = str.maketrans(
 ) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-"}  # Their full-width forms.
 # Quantifiers that never give back keep these linear on long lines.
 _NOT_A_ROW = re.compile(
-    r"\s*+(?:(?P<comment>#(?![A-Z/0]++[!?]|N/A|[,;\t])|%|//)"
+    r"\s*+(?:(?P<comment>#(?![A-Z/0]++[!?]|N/A|[,;\t])|%|//"
+    r"|>>++(?= *+$| [A-Za-z])|[0-9]++[×x][0-9]++ (?=[A-Za-z]))"  # MATLAB's prompt, and its size.
     r"|$|```|sep=.\s*$|(?=[-=+:| ]*+$).*[-=]{3})"
 )
 _SPACED_DECIMAL_COMMAS = re.compile(
     r"\s*+(?:[^\W\d][\w.-]*+ ++)?(?:[+-]?(?:[0-9]*+,)?[0-9]++(?:[eE][+-]?[0-9]+)?(\s++|$)){2,}"
 )
+_SPACE_IN_A_TIMESTAMP = re.compile(r"(?<=[0-9]{4}-[0-9]{2}-[0-9]{2}) (?=[0-9]{2}:[0-9]{2})")
 _SPACED_OPERATOR = re.compile(r"[-+*/^]\s|\s[*/^]|\(")
 _ROOM_FOR_TITLES = 100
 _CHARACTERS_BETWEEN_POLLS = 200_000
@@ -89,7 +91,9 @@ def split_text(
             elif expressions and '"' not in line and _SPACED_OPERATOR.search(line):
                 yield '"' + '" "'.join(split_entries(line, commas=False)) + '"'
             else:
-                yield " ".join(line.split())
+                yield " ".join(
+                    (_SPACE_IN_A_TIMESTAMP.sub("T", line) if ":" in line else line).split()
+                )
         yield ""  # An open quotation swallows this line too.
 
     is_padded = '"' in text or any(space in text for space in " \t" if space != separator)

@@ -15,6 +15,7 @@ from gcverify.formats.text.table import (
     Line,
     Subject,
     Table,
+    are_numbered,
     are_short_for_workers,
     counts_up,
     family,
@@ -31,7 +32,7 @@ _SUMMARIES: dict[str, tuple[_Statistic, ...]] = {
     "max|maximum": (max,),
     "std|stdev|stddev": (statistics.pstdev, lambda v: statistics.stdev(v) if v[1:] else 0),
 }
-_SUMMARY = re.compile(rf"({'|'.join(_SUMMARIES)})(?:[ _]?(?:time|[(\[].*[)\]]|[mu]?s|secs?))*:?")
+SUMMARY = re.compile(rf"({'|'.join(_SUMMARIES)})(?:[ _]?(?:time|[(\[].*[)\]]|[mu]?s|secs?))*:?")
 _COULD_NAME_A_WORKER = ("max", "min")
 _FRACTIONAL_LABELS = ("timestamp", "date", "datetime", "epoch")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
@@ -61,7 +62,42 @@ def data_columns(
         skip_columns(table, rest)
     if not chosen:
         raise InputError("no column is left for the data; see --columns and --label-column")
+    if labels:
+        _refuse_odd_rows(table, labels[0], chosen, subject)
     return labels, chosen
+
+
+def refuse_unlike_columns(table: Table, columns: list[int], subject: Subject) -> None:
+    """Beside part1 and part2, a column named load is no part."""
+    if not are_numbered(map(table.name, columns)):
+        return
+    for column in columns:
+        name = table.name(column)
+        is_padding = subject.is_ragged and not name
+        if "0" not in family(name) and name not in _COULD_NAME_A_WORKER and not is_padding:
+            raise InputError(
+                f"{table.place(column)} is not named as the numbered columns beside it are; "
+                "choose the columns of data with --columns"
+            )
+
+
+def _refuse_odd_rows(table: Table, label: int, columns: list[int], subject: Subject) -> None:
+    """A second row of the header, or a total without a name, must not pass for data."""
+    (first, *_), (*above, last) = table.rows, table.rows
+    name = first[label].lower()
+    if name and subject.is_label_name(name) and NUMBER.fullmatch(last[label]):
+        raise InputError(
+            f"line {table.lines[0]}: {quoted(first[label])} begins a second row of the header; "
+            "save the table with one"
+        )
+    if last[label] or len(above) < 2 or not all(row[label] for row in above):
+        return
+    for name in ("total", "mean"):
+        if all(_summarises(name, last[c], [row[c] for row in above]) for c in columns):
+            raise InputError(
+                f"line {table.lines[-1]} has no label, and is the {name} of the rows above; "
+                f"label it as {name}, or as the others are if it is data"
+            )
 
 
 def cells_in(table: Table, columns: list[int]) -> list[list[str]]:
@@ -92,7 +128,7 @@ def drop_totals(
     """Drop the last rows if they are named as summaries and are that. Labels may be `given`."""
     label = given or 0
     count = len(table.rows)
-    while count > 1 and _SUMMARY.fullmatch(table.rows[count - 1][label].lower()):
+    while count > 1 and SUMMARY.fullmatch(table.rows[count - 1][label].lower()):
         count -= 1
     names = {row[label] for row in table.rows[:count]}
     for index in reversed(range(count, len(table.rows))):
@@ -128,7 +164,7 @@ def _summarises(name: str, cell: str, cells: Line) -> bool:
     total, values = _real(cell), [value for value in map(_real, cells) if value is not None]
     if total is None or not values:
         return not cell and not values
-    word = _SUMMARY.sub(r"\1", name.lower())
+    word = SUMMARY.sub(r"\1", name.lower())
     exponent = Decimal(cell).as_tuple().exponent if NUMBER.fullmatch(cell) else -9
     slack = 0.501 * 10.0 ** min(0, int(exponent)) + 1e-3 * abs(total) * ("." in cell)
     [functions] = (each for names, each in _SUMMARIES.items() if word in names.split("|"))
@@ -176,6 +212,8 @@ def _starts_with_labels(table: Table, subject: Subject, layout: TableLayout) -> 
             f"the first column counts up ({', '.join(cells[:3])}, ...), so it may be labels or "
             f"entries; give --label-column {table.indent + 1} or --label-column none"
         )
+    if not verdict and counts_up(cells):
+        table.assumed.append("the first column is data, not labels")
     return verdict
 
 
@@ -197,7 +235,7 @@ def _without_remarks(table: Table, columns: list[int], subject: Subject) -> list
 
 
 def _without_total_columns(table: Table, columns: list[int]) -> list[int]:
-    named = [column for column in columns if _SUMMARY.fullmatch(table.name(column))]
+    named = [column for column in columns if SUMMARY.fullmatch(table.name(column))]
     others, totals = sorted({*columns} - {*named}), []
     for column in named:
         name = table.name(column)

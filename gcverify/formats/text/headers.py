@@ -5,11 +5,13 @@ from itertools import chain
 
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.cells import Cells
+from gcverify.formats.text.columns import SUMMARY
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.table import (
     Line,
     Subject,
     Table,
+    are_numbered,
     are_short_for_workers,
     counts_up,
     family,
@@ -37,6 +39,9 @@ def first_row(cells: Cells, subject: Subject) -> int:
             return False
         if not any(map(is_word, row[1:])):
             return any(row[1:]) or not is_word(row[0])
+        names = [cell.lower() for cell in row if not subject.is_number(cell)]
+        if all(subject.is_label_name(name) or SUMMARY.fullmatch(name) for name in names):
+            return not counts_up(list(filter(subject.is_number, row)))  # As in ",index,0,1,Total".
         return any(re.search("[0-9]", cell) and not is_word(cell) for cell in row)
 
     last = next((row for row in reversed(rows) if has_data(row)), None)
@@ -86,6 +91,19 @@ def first_row(cells: Cells, subject: Subject) -> int:
     return first
 
 
+def restore_corner(table: Table, subject: Subject, layout: TableLayout) -> None:
+    """pandas prints nothing above its index, so a header of numbers is one cell short."""
+    top, below = table.rows[0], table.rows[1:]
+    if layout.header is False or not below or any(len(row) != len(top) + 1 for row in below):
+        return
+    index = [row[0] for row in below]
+    has_index = counts_up(index) or not any(map(subject.is_number, index))
+    if layout.header or (has_index and counts_up(top) and (top[1:] or not subject.is_ragged)):
+        if subject.is_ragged and top[0] == index[0] == "1" and not layout.header:
+            raise _labels_or_entries(top)
+        top.insert(0, "")
+
+
 def take_named_header(
     table: Table, titles: dict[int, list[str]], cells: Cells, subject: Subject, layout: TableLayout
 ) -> None:
@@ -93,22 +111,34 @@ def take_named_header(
     titles, units = dict(titles), []
     if len(titles) > 1 and all(map(_UNIT.fullmatch, titles[max(titles)])):
         units = in_lines("the units", [titles.popitem()[0]])
+    corner: list[str] = []
+    if table.is_spaced and len(titles) > 1:  # pandas prints the index's name below the header.
+        *_, above, last = titles.values()
+        if len(last) == 1 and subject.is_label_name(last[0].lower()) and above[1:]:
+            units, corner = in_lines("the name of the labels", [titles.popitem()[0]]), last
     line = max(titles, default=table.lines[0] - 1)
-    names = titles.get(line, [])
+    names = corner + titles.get(line, [])
     if not titles and line in cells.comments:  # As numpy.savetxt writes a header.
         words = list(map(str.strip, cells.comments[line].split(cells.separator.strip() or None)))
-        if words and words[0] and subject.is_label_name(words[0].lower()):
-            names = words if not table.is_spaced or whole_numbers(table.column(0)) else []
+        labels = [c for c, word in enumerate(words) if word and subject.is_label_name(word.lower())]
+        if table.is_spaced:
+            labels = [c for c in labels if whole_numbers("".join(r[c : c + 1]) for r in table.rows)]
+        names = words if labels or are_numbered(words) else []
     if layout.header is not False and (header := _fitted(names, table, subject, layout)):
         table.header = header
         titles.pop(line, None)
         cells.comments.pop(line, None)
+    headers = in_lines("the header", [line, *_drop_repeated_headers(table)] if table.header else [])
+    table.skipped += [*in_lines("the title", list(titles)), *headers, *units]
+
+
+def _drop_repeated_headers(table: Table) -> list[int]:
+    """Appending to a file repeats its header. Returns their lines."""
     repeats = [n for n, row in zip(table.lines, table.rows, strict=True) if row == table.header]
     if repeats:
         table.lines = sorted({*table.lines} - {*repeats})
         table.rows = [row for row in table.rows if row != table.header]
-    headers = in_lines("the header", [line, *repeats] if table.header else [])
-    table.skipped += [*in_lines("the title", list(titles)), *headers, *units]
+    return repeats
 
 
 def _fitted(
@@ -124,14 +154,19 @@ def _fitted(
         if has_label and len(names) == width:
             raise _title_or_header(names)
         return None
-    if len(names) == width - 1 and not has_label and (names[1:] or not subject.is_ragged):
+    may_lack_corner = not has_label or (
+        names[2:] and not subject.is_ragged and table.rows[0][0] == "0"
+    )
+    if len(names) == width - 1 and may_lack_corner and (names[1:] or not subject.is_ragged):
         # R and pandas leave out the corner above the labels.
         index, are_alike = table.column(0), len(set(map(family, names))) == 1
+        is_labelled = layout.label_column == 0 and layout.label_column is not False
+        numbers = (subject.is_number(cell.replace(",", ".")) for cell in index)
         if counts_up(index) and names[1:] and (subject.is_ragged or table.rows[0][-1]):
             if is_in_doubt and not are_alike and index[0] == "1":
                 raise _title_or_header(names)
             names = ["", *names]
-        elif all(index) and not any(subject.is_number(c.replace(",", ".")) for c in index):
+        elif (is_labelled and are_alike) or (all(index) and not any(numbers)):
             names = ["", *names]
     if subject.is_ragged and len(names) > 1 and subject.is_label_name(names[0].lower()):
         return names + [""] * (width - len(names))
@@ -150,15 +185,23 @@ def take_numeric_header(table: Table, subject: Subject, layout: TableLayout) -> 
         return
     is_header = layout.header or (len(table.rows) > 1 and _is_numeric_header(table, subject))
     if is_header is None:
-        raise InputError(
-            f"the first row ({', '.join(table.rows[0][:3])}, ...) may be labels or entries; "
-            "give --header or --no-header"
-        )
+        raise _labels_or_entries(table.rows[0])
     if is_header:
-        table.header = table.rows.pop(0)
-        table.skipped += in_lines("the header", [table.lines.pop(0)])
+        table.header, line = table.rows.pop(0), table.lines.pop(0)
+        may_be_data = layout.header and subject.is_number(table.header[0])
+        repeats = [] if may_be_data else _drop_repeated_headers(table)
+        table.skipped += in_lines("the header", [line, *repeats])
         if not table.rows:
             raise InputError("the table has no row below its header")
+    elif table.width > 1 and table.rows[1:] and counts_up(table.rows[0]):
+        table.assumed.append("the first row is data, not a header")
+
+
+def _labels_or_entries(row: Line) -> InputError:
+    return InputError(
+        f"the first row ({', '.join(row[:3])}, ...) may be labels or entries; "
+        "give --header or --no-header"
+    )
 
 
 def _is_numeric_header(table: Table, subject: Subject) -> bool | None:
@@ -167,15 +210,17 @@ def _is_numeric_header(table: Table, subject: Subject) -> bool | None:
     numbers = whole_numbers(rest)
     if not numbers or len(set(numbers)) < len(numbers):
         return False
+    index = [row[0] for row in below if row != table.rows[0]]
     if subject.is_number(corner):
-        return subject.are_labels(table.rows[0], lambda: chain.from_iterable(below))
-    index = [row[0] for row in below]
+        verdict = subject.are_labels(table.rows[0], lambda: chain.from_iterable(below))
+        is_index_too = subject.is_ragged and counts_up([corner, *index])
+        return None if verdict and is_index_too else verdict
     places = whole_numbers(index)
     if not corner and places:
         return counts_up(rest) or counts_up(index)
     if not corner:
         return all(index) and not any(subject.is_number(c) or subject.is_gap(c) for c in index)
-    if subject.is_gap(corner):
+    if subject.is_gap(corner) or corner in index or not index:
         return False
     if subject.is_label_name(corner.lower()) or (places and counts_up(rest) and len(rest) > 1):
         return True

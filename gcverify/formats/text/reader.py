@@ -12,6 +12,7 @@ from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.cells import split_text
 from gcverify.formats.text.headers import (
     first_row,
+    restore_corner,
     skip_dashes,
     take_named_header,
     take_numeric_header,
@@ -21,8 +22,8 @@ from gcverify.formats.text.table import (
     NUMBER,
     Subject,
     Table,
-    counts_up,
     in_lines,
+    whole_numbers,
 )
 
 _WITH_DECIMAL_COMMAS = re.compile(
@@ -35,13 +36,13 @@ def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget)
     """The table in tidied text."""
     limits = {"max_side": subject.max_side, "max_cells": subject.max_cells}
     cells = split_text(text, budget, expressions=subject.expressions, **limits)
+    if cells.separator == " ":
+        _join_numbered_labels(cells.rows, subject)
     first = first_row(cells, subject)
     table = Table(None, cells.rows[first:], cells.lines[first:], is_spaced=cells.separator == " ")
     titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
-    if table.is_spaced and not subject.is_ragged and counts_up(table.rows[0], [0]):
-        index = [row[0] for row in table.rows[1:] if len(row) == table.width + 1]
-        if index and (counts_up(index) or not any(map(subject.is_number, index))):
-            table.rows[0].insert(0, "")  # As pandas prints a frame whose columns have no names.
+    if table.is_spaced:
+        restore_corner(table, subject, layout)
     take_named_header(table, titles, cells, subject, layout)
     _make_rectangular(table, subject)
     if "," in text and (cells.separator != "," or '"' in text):
@@ -65,12 +66,26 @@ def listed_table(rows: Any, subject: Subject, layout: TableLayout) -> Table:
             raise InputError(f"the table has more than {subject.max_cells:,} cells")
         rows = [list(map(record.get, header)) for record in rows]
     if not isinstance(rows, list) or not all(isinstance(r, list) for r in rows) or not any(rows):
-        raise InputError("a table in JSON is a list of rows or of records")
+        raise InputError(
+            "a table in JSON is a list of rows or of records, as pandas writes it with "
+            'orient="records"'
+        )
     cells = [[c.strip() if type(c) is str else _cell_text(c) for c in row] for row in rows]
     table = Table(header, cells, list(range(1, len(cells) + 1)))
     _make_rectangular(table, subject, "row")
     take_numeric_header(table, subject, layout)
     return table
+
+
+def _join_numbered_labels(rows: list[list[str]], subject: Subject) -> None:
+    """In a log, "step 7" or "worker 7:" before each row is one label."""
+    noun = rows[-1][0] if rows else ""
+    if noun and subject.is_label_name(noun.lower()):
+        labelled = [row for row in rows if row[0] == noun and row[2:]]
+        numbers = whole_numbers(row[1].removesuffix(":") for row in labelled) or []
+        if numbers[1:] and numbers == sorted(set(numbers)):
+            for row, number in zip(labelled, numbers, strict=True):
+                row[:2] = [f"{noun} {number}"]
 
 
 def _cell_text(value: object) -> str:

@@ -1,6 +1,7 @@
 """A table of cells, what it is a table of, and some plain questions about its lines."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -96,6 +97,12 @@ def whole_numbers(cells: Iterable[str]) -> list[int] | None:
             return None
         numbers.append(int(float(cell)))
     return numbers
+
+
+def are_numbered(names: Iterable[str]) -> bool:
+    """Whether two of the names differ only in a number."""
+    families = Counter(map(family, names))
+    return any("0" in name and count > 1 for name, count in families.items())
 
 
 def counts_up(cells: Line, starts: Sequence[int] = (0, 1)) -> bool:

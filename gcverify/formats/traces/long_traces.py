@@ -33,20 +33,20 @@ _MOMENT = re.compile(r"(?<![a-z])(start|beg[iu]n|end|finish|stop|date|clock)|sta
 def is_long(table: Table) -> bool:
     """Whether a column is named as one of workers, or three unnamed ones can only be that."""
     if table.header is None:
-        return table.width == 3 and starts_like_a_long_trace(table)
+        return table.width == 3 and are_rounds_and_workers(table, 0)
     named = (column for column in range(table.width) if WORKER.fullmatch(table.name(column)))
     return any(
         whole_numbers(filter(NUMBER.fullmatch, {*table.column(c)})) is not None for c in named
     )
 
 
-def starts_like_a_long_trace(table: Table) -> bool:
-    """Whether the first two columns are repeating labels that tell the rows apart."""
+def are_rounds_and_workers(table: Table, column: int) -> bool:
+    """Whether this column and the next are repeating labels that tell the rows apart."""
     rows = len(table.rows)
     if table.width < 3 or rows < 4:
         return False
     columns = []
-    for cells in map(table.column, (0, 1)):
+    for cells in map(table.column, (column, column + 1)):
         distinct = set(cells)
         if not 1 < len(distinct) < rows or any(map(TRACE.is_gap, distinct)):
             return False
@@ -74,6 +74,8 @@ def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
             line = table.lines[cells.index("")]
             raise InputError(f"line {line}, {table.place(column)}: the label is missing")
     workers, labels = _places(table.column(of_worker), with_gaps=True)
+    if absent := len(labels) - len(np.unique(workers)):
+        table.assumed.append(f"gaps in the numbering are workers that never replied ({absent:,})")
     rounds = _rounds(table, of_round, workers)
     places = (rounds, workers, *(_turns(rounds * len(labels) + workers) for _ in of_task))
     shape = tuple(int(axis.max()) + 1 for axis in places)
@@ -133,6 +135,20 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
             "repeats; give `fit --transpose` if each row is a worker, or else --columns"
         )
     of_round = of_round or [c for c in of_index if len(set(table.column(c))) < len(table.rows)]
+    for column in of_round if len(of_round) > 1 and not of_task else ():
+        # Where the steps alone tell the rounds apart, a batch may be a size.
+        rounds, workers = table.column(column), table.column(worker)
+        pairs = len({*zip(rounds, workers, strict=True)})
+        if pairs == len(rounds) >= 0.7 * len({*rounds}) * len({*workers}):
+            of_round = [column]
+            break
+    if layout.worker_column is layout.round_column is table.header is None:
+        first, second = (NUMBER.fullmatch(cell) for cell in table.rows[0][:2])
+        if second and not first:
+            raise InputError(
+                "the first column has names, so it may hold the workers or the rounds; "
+                "give --round-column and --worker-column"
+            )
     of_time = take(layout.time_column, None)
     if not of_time:
         free = sorted(

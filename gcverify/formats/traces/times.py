@@ -20,7 +20,7 @@ NO_REPLY = dict.fromkeys(
 _FAILURE = re.compile(r"time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
 _NUMBERED = r"([ _]?(id|idx|no|num|number|index|#))?"
 ROUND = re.compile(r"(global[ _]?)?(round|iter(ation)?|itr|step|batch|epoch|trial|run)" + _NUMBERED)
-INDEX = re.compile(r"(index|idx|id|row|unnamed: 0|)" + _NUMBERED)
+INDEX = re.compile(r"(index|idx|id|row( labels)?|level_[0-9]|unnamed: 0|)" + _NUMBERED)
 TASK = re.compile(r"(task|place|position)" + _NUMBERED)
 WORKER = re.compile(
     r"((global|local)[ _]?)?(?P<noun>worker|node|host|rank|machine|server|gpu|device|client"
@@ -118,5 +118,6 @@ def worker_names(labels: Sequence[str], heading: str = "") -> list[str] | None:
 
 
 def rises_like_a_clock(times: Floats) -> np.ndarray:
-    """For each column, whether it rises in every one of a dozen rounds or more."""
-    return np.asarray((times[1:] > times[:-1]).all(axis=0) & (len(times) >= 12))
+    """For each column, whether it rises in every round: a dozen times, or as Unix time does."""
+    is_unix_time = (times[0] > 1e9) & (times[-1] < 1.001 * times[0]) & (len(times) > 1)
+    return np.asarray((times[1:] > times[:-1]).all(axis=0) & (is_unix_time | (len(times) >= 12)))

@@ -1,6 +1,5 @@
 """Traces with a row for each round and a column for each worker."""
 
-from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 
@@ -10,10 +9,15 @@ from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError
 from gcverify.delay.distributions import Floats
 from gcverify.delay.trace import Trace
-from gcverify.formats.text.columns import cells_in, data_columns, settle_empty_rows
+from gcverify.formats.text.columns import (
+    cells_in,
+    data_columns,
+    refuse_unlike_columns,
+    settle_empty_rows,
+)
 from gcverify.formats.text.layout import TableLayout
-from gcverify.formats.text.table import Table, family, whole_numbers
-from gcverify.formats.traces.long_traces import starts_like_a_long_trace
+from gcverify.formats.text.table import Table, are_numbered, family, whole_numbers
+from gcverify.formats.traces.long_traces import are_rounds_and_workers
 from gcverify.formats.traces.times import (
     NOT_A_TIME,
     TRACE,
@@ -33,17 +37,19 @@ def wide_trace(table: Table, transpose: bool, layout: TableLayout, budget: Budge
             "and otherwise choose the workers with --columns"
         )
     labels, columns = data_columns(table, TRACE, layout)
-    families = Counter(family(table.name(column)) for column in columns)
+    families = {family(table.name(column)) for column in columns}
     are_alike = len(families) == 1 and "0" in min(families)
     is_in_doubt = layout.columns is None and not are_alike
-    if is_in_doubt and layout.label_column is None:
+    is_numbered_only = families == {"0"} and len(columns) in (1, 3)  # pandas' default names.
+    if (is_in_doubt or is_numbered_only) and layout.label_column is layout.columns is None:
         _refuse_if_long(table, labels, columns)
     settle_empty_rows(table, layout.empty_rows)
     times = parse_times(table, cells_in(table, columns), columns, budget)
     if is_in_doubt and layout.label_column is not False:
         refuse_clocks(times, lambda column: table.place(columns[column]))
     if is_in_doubt:
-        _refuse_other_quantities(table, columns, families)
+        _refuse_other_quantities(table, columns)
+        refuse_unlike_columns(table, columns, TRACE)
     if transpose:
         names = labels and worker_names(table.column(labels[-1]), table.name(labels[-1]))
         return Trace(times.T, names=names or None)
@@ -60,12 +66,9 @@ def refuse_clocks(times: Floats, place: Callable[[int], str]) -> None:
         )
 
 
-def _refuse_other_quantities(table: Table, columns: list[int], families: Counter[str]) -> None:
-    has_numbered = any("0" in name and count > 1 for name, count in families.items())
+def _refuse_other_quantities(table: Table, columns: list[int]) -> None:
     for column in columns:
-        name = table.name(column)
-        is_unlike = has_numbered and "0" not in family(name) and name not in ("max", "min")
-        if is_unlike or NOT_A_TIME.search(name):
+        if NOT_A_TIME.search(table.name(column)):
             raise InputError(
                 f"{table.place(column)} is not named as a worker's times would be here; "
                 "choose the workers with --columns"
@@ -76,13 +79,17 @@ def _refuse_if_long(table: Table, labels: list[int], columns: list[int]) -> None
     rows = len(table.rows)
     # Such as the word "round" before each round's number.
     is_one_word = table.is_spaced and not table.header and len({*table.column(0)}) == 1
+    named = [column for column in labels if table.name(column)] or labels  # Not pandas' index.
     if labels and (len(columns) <= 2 or is_one_word):
-        different = {*zip(*map(table.column, labels), strict=True)}
-        if 2 * len(different) <= rows:
-            place = table.place(labels[0])
+        different = {*zip(*map(table.column, named), strict=True)}
+        if 2 * len(different) <= rows and not are_numbered(map(table.name, columns)):
+            place = table.place(named[0])
             raise InputError(f"the workers or the rounds repeat in {place}, {_AS_LONG}")
-    if starts_like_a_long_trace(table):
-        raise InputError(f"columns 1 and 2 repeat, {_AS_LONG}")
+    for first in (0, 1):
+        if are_rounds_and_workers(table, first):
+            raise InputError(
+                f"{table.place(first)} and {table.place(first + 1)} repeat, {_AS_LONG}"
+            )
     if not labels and len(columns) > 1 and (numbers := whole_numbers(table.column(0))):
         others = cells_in(table, columns[1:])
         distinct = set(numbers)
