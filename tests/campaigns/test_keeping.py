@@ -68,21 +68,21 @@ def test_the_better_seed_and_the_better_bound_are_kept_apart(run):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"exact": "3"}, "are 17/5"),
-        ({"lower_bound": 3.5}, "contradicts"),
-        ({"lower_bound": 3.4, "bound_source": "formula"}, "formula does not give"),
+        ({"exact": "3"}, "are 127/35"),
+        ({"lower_bound": 3.7}, "contradicts"),
+        ({"lower_bound": 3.62, "bound_source": "formula"}, "formula does not give"),
         ({"lower_bound": "nan"}, "must be a number"),
-        ({"rows": [[1, 1, 0, 0, 0]] * 5}, "fails its check"),
+        ({"rows": [[1, 1, 1, 0, 0, 0, 0]] * 7}, "fails its check"),
     ],
 )
 def test_a_false_seed_is_not_kept(run, change, cause):
-    file = seed_file(gc.best_code(5, 1), **change)
+    file = seed_file(gc.best_code(7, 2), **change)
     file["rows"] = change.get("rows", file["rows"])
-    result = run("[runs.one]\ncells = [[5, 2]]\nwork = 1", file)
+    result = run("[runs.one]\ncells = [[7, 3]]\nwork = 1", file)
     assert (result.status, result.remaining, result.results) == ("unfinished", 1, ())
     assert cause in result.failures[0]
     assert not finished_jobs()
-    assert not Path("results/5-2.json").exists()
+    assert not Path("results/7-3.json").exists()
 
 
 def test_real_variants_and_the_spreading_of_cores(run):
@@ -187,10 +187,10 @@ def test_a_sampled_mean_that_was_stored_as_a_bound_is_replaced(run):
     ],
 )
 def test_a_result_names_its_engine(run, engine, found_by, bound_from):
-    recipe = f'[runs.one]\ncells = [[5, 3]]\nwork = 0.3\nengine = "{engine}"'
+    recipe = f'[runs.one]\ncells = [[8, 5]]\nwork = 0.3\nengine = "{engine}"'
     [job] = read_recipe(write_recipe(recipe)).runs["one"]
     [kept] = run(recipe, json.loads(json.loads(answer(request_for(job)))["file"])).results
-    facts = json.loads(Path("results/5-3.json").read_text())["atlas"]
+    facts = json.loads(Path("results/8-5.json").read_text())["atlas"]
     assert (kept.engine, facts["engine"], facts["bound_recipe"]) == (found_by, found_by, bound_from)
 
 
