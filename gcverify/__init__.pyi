@@ -3,6 +3,7 @@ from .algebra.number import Cyclotomic as Cyclotomic
 from .atlas.best import best_code as best_code
 from .atlas.code_searching import search_code as search_code, search_frontier as search_frontier
 from .atlas.entries import AtlasEntry as AtlasEntry, atlas_entry as atlas_entry
+from .atlas.safe_codes import safe_code as safe_code
 from .atlas.searching import search_seed as search_seed
 from .campaigns.campaign import run_campaign as run_campaign
 from .campaigns.result import CampaignResult as CampaignResult

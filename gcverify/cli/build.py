@@ -9,8 +9,9 @@ import click
 from gcverify.cli import inputs
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import TABLE
-from gcverify.cli.options import Command, matrix_options, output_option
+from gcverify.cli.options import Command, dtype_option, matrix_options, output_option
 from gcverify.cli.streams import tell
+from gcverify.codes.numerical.dtypes import Dtype, float_type
 from gcverify.core.errors import InputError
 from gcverify.formats.files import display_name, write_text
 from gcverify.render.description import Description, describe
@@ -153,12 +154,28 @@ def circulant(
 
 @_construction("best")
 @_classical_options
+@dtype_option
 def best(
-    workers: int, stragglers: int, parts: int | None, real: bool, **_: object
+    run: Run,
+    workers: int,
+    stragglers: int,
+    parts: int | None,
+    real: bool,
+    dtype: Dtype | None,
+    **_: object,
 ) -> "GradientCode":
     """The best code known, from the atlas of seeds."""
     from gcverify.atlas.best import best_code, missing_core_advice
+    from gcverify.atlas.safe_codes import safe_code
 
+    if dtype is not None:
+        code = safe_code(workers, stragglers, dtype, parts=parts, real=real)
+        limit = float_type(dtype).error_limit
+        run.note(f"in {dtype}", f"no minimal set amplifies the replies' rounding past {limit:g}")
+        run.has_vetted_rounding = True
+        if code.load > (least := -(-code.parts * (stragglers + 1) // workers)):
+            run.warn(f"to work in {dtype} it has load {code.load}, where the least is {least}")
+        return code
     code = best_code(workers, stragglers, parts=parts, real=real)
     if advice := missing_core_advice(workers, stragglers, real):
         tell(f"Note: a classical core was used, since {advice}")

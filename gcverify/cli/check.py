@@ -12,6 +12,7 @@ from gcverify.cli.options import (
     kind_option,
     matrix_options,
 )
+from gcverify.cli.per_worker import racks_option
 from gcverify.cli.streams import tell
 from gcverify.core.errors import InputError
 from gcverify.formats.files import display_name, naming
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     help="Give the mean and worst least-squares error for each number of stragglers.",
 )
 @click.option("--seed", type=int, default=0, metavar="N", help="Fixes any sample of sets.")
+@racks_option
 @kind_option
 @matrix_options
 def check(
@@ -63,6 +65,7 @@ def check(
     amplification: bool,
     approximate: bool,
     seed: int,
+    racks: list[str] | None,
     **reading: Any,
 ) -> Description:
     """Find the stragglers that a code or task order tolerates, and a code's decodable sets.
@@ -92,10 +95,10 @@ def check(
         if isinstance(scheme, GradientCode) and certificate is not None:
             matrix_in_any_field(scheme)
     if isinstance(scheme, TaskOrder):
-        return describe(run.call(check_order, scheme, stragglers), name)
+        return describe(run.call(check_order, scheme, stragglers, racks=racks), name)
     share = 0.5 if amplification or approximate else 1.0  # The counts could use up any limit.
     result = run.call_with_share(
-        share, checking.check, scheme, stragglers, max_sets=max_sets, seed=seed
+        share, checking.check, scheme, stragglers, max_sets=max_sets, seed=seed, racks=racks
     )
     with run.budget.shared():
         description = describe(
@@ -125,5 +128,8 @@ def _certify(run: Run, result: "CheckResult", path: str) -> dict[str, object]:
         if os.path.isfile(path):
             outcome += ". The file of that name is an older one"
         tell(f"Warning: {outcome}")
+    elif result.racks:
+        run.warn("the certificate is about the stragglers, and does not cover the racks")
     run.note("certificate", outcome)
-    return {"written": obstacle is None, "reason": obstacle}
+    racks = {"covers_racks": False} if result.racks else {}
+    return {"written": obstacle is None, "reason": obstacle, **racks}

@@ -36,6 +36,7 @@ _STATUS_OF_VERDICT = {
     "undecided": UNDECIDED,
 }
 _COLOUR_OF_STATUS = {0: "green", REFUTED: "red", UNDECIDED: "yellow"}
+_LEAST_SECONDS_FOR_ROUNDING, _MAX_SECONDS_FOR_ROUNDING = 1.0, 3.0
 _Result = TypeVar("_Result")
 
 
@@ -46,6 +47,7 @@ class Run:
         budget: The whole command's. Until the first `call`, work with no `time_limit` shares it.
         table: The values of `table_options`, for the readers.
         is_interrupted: Whether Ctrl-C cut a `call` short.
+        has_vetted_rounding: Whether the code was chosen for a type, and so needs no warning.
         output: Text to print in place of the description, such as a file that has no name.
     """
 
@@ -59,7 +61,7 @@ class Run:
     ) -> None:
         self.budget = Budget(time_limit, progress)
         self.table = table
-        self.is_interrupted = False
+        self.is_interrupted = self.has_vetted_rounding = False
         self.output: str | None = None
         self._progress, self._outputs, self._labels = progress, outputs, labels
         self._no_deadline = Budget(None, progress)
@@ -73,7 +75,15 @@ class Run:
         self, function: Callable[..., Description], options: dict[str, Any]
     ) -> Description:
         with self.budget.shared(), self._sharing:
-            return function(self, **options)
+            description = function(self, **options)
+        if description.code is not None and not self.has_vetted_rounding:
+            from gcverify.render.rounding import warn_of_rounding
+
+            budget = self.budget.overtime(_LEAST_SECONDS_FOR_ROUNDING)
+            is_stopped = self.is_interrupted or description.is_interrupted
+            seconds = _LEAST_SECONDS_FOR_ROUNDING if is_stopped else _MAX_SECONDS_FOR_ROUNDING
+            warn_of_rounding(description, description.code, budget.portion(seconds=seconds))
+        return description
 
     def call(self, function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
         """Make a long call with the time that remains. After Ctrl-C, return its partial result."""

@@ -45,4 +45,5 @@ def export(run: Run, file: str, output: str, **reading: Any) -> Description:
             ("note", "the entries were rounded to doubles; .json and .tex keep them exact")
         )
     data = {"format": ending, **sizes, "rounded": rounded}
-    return Description("export", "done", f"{display_name(output)} written", data, facts)
+    code = None if isinstance(scheme, TaskOrder) else scheme
+    return Description("export", "done", f"{display_name(output)} written", data, facts, code=code)

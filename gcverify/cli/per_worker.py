@@ -32,7 +32,7 @@ def parse_loads(text: str) -> int | list[int]:
 def _parse_racks(context: click.Context, option: click.Parameter, text: str | None) -> object:
     if text is not None and not all(_values(text)):
         raise click.BadParameter(f"a worker's rack has no name in {quoted(text)}")
-    return text and _values(text)
+    return None if text is None else _values(text)
 
 
 racks_option = click.option(

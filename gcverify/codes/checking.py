@@ -1,5 +1,6 @@
 """`check`: what a gradient code does, known exactly or, if its entries are rounded, numerically."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
@@ -12,11 +13,13 @@ from gcverify.codes.code import (
     valid_claim,
     with_arithmetic,
 )
+from gcverify.codes.decoding import decode
 from gcverify.codes.evidence import Counterexample, Margin, Sample, Verdict
 from gcverify.codes.examination import Findings, examine, is_judged_numerically, run_exactly
 from gcverify.codes.matrix import Matrix
+from gcverify.codes.racks import Racks, valid_racks
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, quoted, require_integer
+from gcverify.core.errors import InputError, Undecided, quoted, require_integer
 from gcverify.core.notebook import Displayed
 
 if TYPE_CHECKING:
@@ -53,7 +56,7 @@ class CheckResult(Displayed):
         minimal_set_count: The number of decodable sets from which no worker can be left out.
         minimal_set_sizes: How many of those have each size, from 0 to `workers`.
         minimal_sets: The first `max_sets` of them, by size and then lexicographically.
-        counterexample: The stragglers that refute the claim, with the proof.
+        counterexample: The stragglers that refute the claim, or the `fatal_rack`, with the proof.
         engine: Which one walked the sets. None if no walk was needed, or none was begun.
         reason: Why the analysis is incomplete. None if it is complete.
         margin: For a numerical verdict, its tolerance and how clear it was.
@@ -64,6 +67,8 @@ class CheckResult(Displayed):
         undefined_at: The exceptions at which an entry is undefined.
         unconfirmed_exceptions: Those that may not be needed, which takes several parameters: the
             verdict changes on at most a lower-dimensional part of their zeros.
+        racks: The names of the racks whose loss the verdict covers.
+        fatal_rack: One without which the other workers cannot decode, if it was found.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
     >>> result = check(code)
@@ -95,6 +100,8 @@ class CheckResult(Displayed):
     exceptions: tuple[str, ...] | None = None
     undefined_at: tuple[str, ...] = ()
     unconfirmed_exceptions: tuple[str, ...] = ()
+    racks: tuple[str, ...] = ()
+    fatal_rack: str | None = None
 
 
 def check(
@@ -108,6 +115,7 @@ def check(
     exact: bool = False,
     tolerance: float | None = None,
     seed: int = 0,
+    racks: Iterable[Hashable] | None = None,
 ) -> CheckResult:
     """Find which sets of workers decode, and test a claim about the stragglers tolerated.
 
@@ -126,6 +134,7 @@ def check(
         exact: Whether to read decimals as exact fractions.
         tolerance: Judge numerically, as if each row could be off by this share of its length.
         seed: Fixes the sample of a rounded code that is too large to judge whole.
+        racks: The name of each worker's rack. The loss of any one rack must then be tolerated too.
 
     Returns:
         What was proved in the time. On Ctrl-C, `Interrupted` carries it.
@@ -144,11 +153,44 @@ def check(
     if engine not in (None, "plain", "compiled"):
         raise InputError(f"the engine must be 'plain' or 'compiled', not {quoted(engine)}")
     budget = Budget(time_limit, progress)
+    named = valid_racks(racks, code.workers)
+    if named and code.parameters:
+        raise InputError("racks need values for the parameters, since exceptions do not cover them")
     if family := family_of(code):
         return budget.finish(_check_family(code, family, claim, budget, max_sets, engine))
     matrix = matrix_in_any_field(code)
-    findings = examine(matrix, claim, budget, max_sets=max_sets, engine=engine, seed=seed)
-    return budget.finish(_result(code, claim, findings))
+    fatal, for_racks = None, budget.portion(0.5)
+    with for_racks.until_stopped():
+        fatal = _fatal_rack(code, named, claim or 0, for_racks)
+    if for_racks.is_interrupted:
+        budget.is_interrupted = True
+        findings = Findings(Analysis(matrix.table, 0, budget, None), "undecided", None, None)
+    else:
+        findings = examine(matrix, claim, budget, max_sets=max_sets, engine=engine, seed=seed)
+    result = replace(_result(code, claim, findings), racks=tuple(named))
+    if fatal is not None and result.stragglers_at_most is not None:
+        result = replace(result, verdict="refuted", fatal_rack=fatal[0], counterexample=fatal[1])
+    elif for_racks.reason is not None and result.verdict != "refuted":
+        result = replace(result, verdict="undecided", reason=for_racks.reason)
+    return budget.finish(result)
+
+
+def _fatal_rack(
+    code: GradientCode, racks: Racks, claim: int, budget: Budget
+) -> tuple[str, Counterexample] | None:
+    """A rack of no more workers than the claim stands or falls with the claim."""
+    budget.stage, doubt = "losing each rack", None
+    for name, lost in racks.items():
+        if len(lost) > claim:
+            with budget.shared():
+                found = decode(code, sorted({*range(code.workers)} - {*lost}))
+            if found.verdict == "refuted" and found.witness is not None:
+                return name, Counterexample(stragglers=lost, witness=found.witness)
+            if found.verdict != "holds":
+                doubt = doubt or f"without rack {name}: {found.reason}"
+    if doubt is not None:
+        raise Undecided(doubt)
+    return None
 
 
 def _check_family(
@@ -202,6 +244,8 @@ def transpose_would_pass(result: CheckResult) -> bool:
     """Whether a refuted matrix is quickly seen to pass with its columns as the workers."""
     code, claim = result.code, result.claimed_stragglers or 0
     if result.verdict != "refuted" or code.workers * code.parts > _MAX_ENTRIES_FOR_A_HINT:
+        return False
+    if result.fatal_rack is not None:
         return False
     if claim >= min(len(parts) for parts in code.assignment) or code.parameters:
         return False

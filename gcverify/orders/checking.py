@@ -1,10 +1,13 @@
 """`check_order`: the loads of a task order, its coverage, and the stragglers that it tolerates."""
 
 import heapq
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from gcverify.codes.code import valid_claim
 from gcverify.codes.evidence import Verdict
+from gcverify.codes.racks import Racks, valid_racks
 from gcverify.core.bitsets import positions_in
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
@@ -29,9 +32,12 @@ class OrderCheckResult(Displayed):
             target is out of reach.
         stragglers_at_least: A proved lower bound on `stragglers`.
         stragglers_at_most: A proved upper bound on `stragglers`.
-        fatal_stragglers: The fewest workers known whose loss puts the target out of reach.
+        fatal_stragglers: The fewest workers known whose loss puts the target out of reach, or
+            those of the `fatal_rack`.
         lost_tasks: The tasks that no other worker holds.
         reason: Why the tolerance is not known exactly. None if it is.
+        racks: The names of the racks whose loss the verdict covers.
+        fatal_rack: One whose loss puts the target out of reach, if there is any.
 
     >>> check_order(TaskOrder([[0, 1], [1, 2], [2, 0]])).coverage
     (2, 2, 2)
@@ -48,12 +54,15 @@ class OrderCheckResult(Displayed):
     fatal_stragglers: tuple[int, ...]
     lost_tasks: tuple[int, ...]
     reason: str | None
+    racks: tuple[str, ...] = ()
+    fatal_rack: str | None = None
 
 
 def check_order(
     order: TaskOrder,
     stragglers: int | None = None,
     *,
+    racks: Iterable[Hashable] | None = None,
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> OrderCheckResult:
@@ -62,6 +71,7 @@ def check_order(
     Args:
         order: The task order. One that cannot reach its target with every worker is refuted.
         stragglers: The claim. The default is the order's own.
+        racks: The name of each worker's rack. The loss of any one rack must then be tolerated too.
         time_limit: Seconds after which only bounds are given. The default is 600.
         progress: A function to call with a `Progress` now and then.
 
@@ -72,6 +82,7 @@ def check_order(
     1
     """
     claim = order.stragglers if stragglers is None else valid_claim(stragglers, order.workers)
+    named = valid_racks(racks, order.workers)
     budget = Budget(time_limit, progress)
     budget.stage = "looking for the fewest fatal stragglers"
     holders = holders_of_tasks(order)
@@ -88,20 +99,34 @@ def check_order(
         verdict = "refuted"
     elif reason is None or (claim is not None and claim < fewest):
         verdict = "holds"
+    rack = needed_rack(order.orders, order.target, named) if fatal else None
+    lost = fatal if rack is None else set(named[rack])
     result = OrderCheckResult(
         order=order,
-        verdict=verdict,
+        verdict=verdict if rack is None else "refuted",
         loads=tuple(map(len, order.orders)),
         coverage=tuple(map(len, holders)),
         claimed_stragglers=claim,
         stragglers=fewest - 1 if fatal and reason is None else None,
         stragglers_at_least=fewest - 1 if fatal else None,
         stragglers_at_most=len(fatal) - 1 if fatal else None,
-        fatal_stragglers=tuple(sorted(fatal)),
-        lost_tasks=tuple(task for task, workers in enumerate(holders) if workers <= fatal),
+        fatal_stragglers=tuple(sorted(lost)),
+        lost_tasks=tuple(task for task, workers in enumerate(holders) if workers <= lost),
         reason=reason,
+        racks=tuple(named),
+        fatal_rack=rack,
     )
     return budget.finish(result)
+
+
+def needed_rack(lists: Sequence[Sequence[int]], target: int, racks: Racks) -> str | None:
+    """The first rack without which fewer than `target` tasks are held."""
+    held = {name: {task for w in own for task in lists[w]} for name, own in racks.items()}
+    copies = Counter(task for tasks in held.values() for task in tasks)
+    for name, tasks in held.items():
+        if len(copies) - sum(copies[task] == 1 for task in tasks) < target:
+            return name
+    return None
 
 
 def _greedy_fatal_set(order: TaskOrder, holders: list[set[int]], to_lose: int) -> set[int]:

@@ -5,8 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from gcverify.core.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from gcverify.codes.code import GradientCode
 
 _ROWS_IN_BRIEF = 14
 _LONGEST_CELL = 400
@@ -78,6 +82,7 @@ class Description:
         warnings: Reasons to doubt the verdict, which are shown beside it.
         is_undecided: Whether a limit kept part of what was asked for from being answered.
         is_interrupted: Whether Ctrl-C did.
+        code: The code that is handed out or approved. A command warns if it decodes badly.
     """
 
     kind: str
@@ -90,6 +95,7 @@ class Description:
     warnings: Sequence[str] = ()
     is_undecided: bool = False
     is_interrupted: bool = False
+    code: "GradientCode | None" = None
 
     @property
     def verdict_in_words(self) -> str:

@@ -1,11 +1,13 @@
-"""The measures of rounding error that a check of a code can add to its description."""
+"""What a description says of rounding error: a warning unasked, and measures on request."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gcverify.codes.code import GradientCode
+from gcverify.codes.code import GradientCode, characteristic_of
+from gcverify.codes.numerical.dtypes import FLOAT_TYPES, float_type
+from gcverify.codes.numerical.survival import Worst, quick_worst
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError
 from gcverify.formats.results import from_one
@@ -14,6 +16,63 @@ from gcverify.render.words import braced
 
 if TYPE_CHECKING:
     from gcverify.codes.numerical.stability import Amplification, LeastSquaresLoss
+
+
+def warn_of_rounding(description: Description, code: GradientCode, budget: Budget) -> None:
+    """Warn, with the figure, if the code decodes badly in float32, or if that is not known."""
+    if code.parameters or characteristic_of(code):
+        return
+    worst, measured = None, description.data.get("amplification")
+    if isinstance(measured, dict):
+        worst = Worst(measured["factor"], measured["method"] == "all-sets")
+    else:
+        try:
+            with budget.until_stopped():
+                worst = quick_worst(code, budget)
+        except InputError:  # It never decodes, or its entries are beyond floating point.
+            return
+        description.is_interrupted |= budget.is_interrupted
+    single = float_type("float32")
+    description.data["rounding"] = worst and {
+        "factor": worst.factor,
+        "float32_error": worst.factor * single.rounding,
+        "method": "all-sets" if worst.is_of_all_sets else "sampled",
+    }
+    if worst is None:
+        warning = (
+            "its rounding error could not be measured in time, so it may decode badly in floating "
+            "point; `check --amplification` takes longer"
+        )
+        description.warnings = [*description.warnings, warning]
+    elif worst.factor > single.amplification_limit:
+        description.warnings = [*description.warnings, _bad_in_floats(worst)]
+        if description.kind == "check":
+            error = worst.factor * single.rounding
+            description.headline += f", but decoding in float32 can be off by {_share(error)}"
+            description.headline += "" if worst.is_of_all_sets else " or more"
+    elif not worst.is_of_all_sets and measured is None:
+        error = worst.factor * single.rounding
+        text = f"off by {_share(error)} at worst in a sample of sets, which does not prove it safe"
+        description.facts.append(("in float32", text))
+
+
+def _bad_in_floats(worst: Worst) -> str:
+    errors = [
+        f"{_share(worst.factor * each.rounding)} in {each.name}"
+        for each in reversed(FLOAT_TYPES[:2])
+        if worst.factor > each.amplification_limit
+    ]
+    return (
+        f"this code decodes badly in floating point: it amplifies rounding {worst.factor:.2g} "
+        f"times{'' if worst.is_of_all_sets else ' or more'}, so the gradient can be off by "
+        f"{' and '.join(errors)}. With --dtype, `build best` and `search code` give a safe one"
+    )
+
+
+def _share(error: float) -> str:
+    if error >= 1000:
+        return f"{error:.1e} times its size"
+    return f"{error:,.0%}" if error >= 0.1 else f"{error:.1e} of its size"
 
 
 def add_rounding_errors(

@@ -55,6 +55,19 @@ def split_into_blocks(table: Table, budget: Budget) -> list[Block]:
     return blocks
 
 
+def table_of_block(table: Table, block: Block) -> Table:
+    """A row for each group and a column for each distinct part, with only the values it uses."""
+    places = {0: 0}
+    grid = [
+        tuple(
+            places.setdefault(table.grid[group[0]][parts[0]], len(places))
+            for parts in block.columns
+        )
+        for group in block.groups
+    ]
+    return Table(table.field, [table.values[index] for index in places], grid)
+
+
 def _positions_of_equals(items: list[Hashable]) -> list[list[int]]:
     positions: dict[Hashable, list[int]] = {}
     for position, item in enumerate(items):

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from gcverify.codes.analysis.analysis import Analysis
-from gcverify.codes.analysis.blocks import Block, split_into_blocks
+from gcverify.codes.analysis.blocks import Block, split_into_blocks, table_of_block
 from gcverify.codes.analysis.tally import Groups
 from gcverify.codes.checking import MAX_LISTED_SETS, needs_numerics
 from gcverify.codes.code import GradientCode, matrix_of
@@ -33,7 +33,6 @@ from gcverify.codes.numerical.worst_sets import (
     precise_factor,
 )
 from gcverify.codes.residues import Residues
-from gcverify.codes.table import Table
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Undecided, require_integer
 
@@ -137,7 +136,7 @@ def worst_amplification(
     worst, replied, sets, is_whole = 0.0, [], 0, True
     for block, listed in _minimal_sets(matrix, is_rounded, max_sets, budget.portion(0.4)):
         budget.stage = "measuring amplification"
-        own, table = block_in_floats(floats, block), _table_of_block(matrix.table, block)
+        own, table = block_in_floats(floats, block), table_of_block(matrix.table, block)
         tried = listed
         if tried is None:
             rule = _judged_numerically(own) if is_rounded else Residues(table).minimal_set
@@ -243,7 +242,7 @@ def _minimal_sets(
             list_sets(numerical, [block.columns[0] for block in blocks])
         return [(block, listed.get(block.columns[0])) for block in blocks]
     for block in blocks:
-        table = _table_of_block(matrix.table, block)
+        table = table_of_block(matrix.table, block)
         if not block.groups or not (residues := Residues(table)).minimal_set(
             range(len(block.groups))
         ):
@@ -254,19 +253,6 @@ def _minimal_sets(
                 analysis.prepare()
                 list_sets(analysis, [block.columns[0]])
     return [(block, listed.get(block.columns[0])) for block in blocks]
-
-
-def _table_of_block(table: Table, block: Block) -> Table:
-    """A row for each group and a column for each distinct part, with only the values it uses."""
-    places = {0: 0}
-    grid = [
-        tuple(
-            places.setdefault(table.grid[group[0]][parts[0]], len(places))
-            for parts in block.columns
-        )
-        for group in block.groups
-    ]
-    return Table(table.field, [table.values[index] for index in places], grid)
 
 
 def _judged_numerically(floats: FloatCode) -> MinimalSet:

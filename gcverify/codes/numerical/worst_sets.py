@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from itertools import groupby, islice
 
 import numpy as np
-from flint import acb, acb_mat, acb_poly, ctx, fmpq
 
 from gcverify.codes.analysis.tally import Groups
+from gcverify.codes.numerical.balls import weights_in_balls
 from gcverify.codes.numerical.float_code import Array
+from gcverify.codes.numerical.peeling import peeled_factor
 from gcverify.codes.solving import find_coefficients
 from gcverify.codes.table import Table
 from gcverify.core.budget import Budget
@@ -118,25 +118,11 @@ def _factorised(columns: Array) -> tuple[Array, Array]:
 
 def precise_factor(table: Table, matrix: Array, groups: Groups, budget: Budget) -> float:
     """The factor of a set of exact rows, however ill-conditioned. `matrix` has them in floats."""
+    if factor := peeled_factor(table, groups, budget):
+        return factor
     if len(groups) <= _MAX_ROWS_IN_BALLS:
-        weights = _weights_in_balls(table, groups, budget)
+        [weights] = weights_in_balls(table, [groups], budget)
     else:
         exact = find_coefficients(table, groups, budget) or ()
         weights = [abs(complex(exact[group])) for group in groups]
     return float((np.array(weights) @ np.abs(matrix[list(groups)])).max())
-
-
-def _weights_in_balls(table: Table, groups: Groups, budget: Budget) -> list[float]:
-    """|λ| from the normal equations, in ball arithmetic of as many digits as it takes."""
-    precision = 192
-    while True:
-        budget.poll()
-        with ctx.workprec(precision), suppress(ZeroDivisionError):
-            root = acb(fmpq(2, table.field.order)).exp_pi_i()
-            values = [acb_poly(value)(root) for value in table.values]
-            rows = acb_mat([[values[index] for index in table.grid[group]] for group in groups])
-            ones = acb_mat([[1]] * rows.ncols())
-            weights = (rows.conjugate() * rows.transpose()).solve(rows.conjugate() * ones).entries()
-            if all(weight.rel_accuracy_bits() >= 40 for weight in weights):
-                return [float(abs(weight)) for weight in weights]
-        precision *= 2

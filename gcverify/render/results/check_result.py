@@ -40,6 +40,7 @@ def describe(
     headline += f", for generic {', '.join(code.parameters)}" if code.parameters else ""
     headline += f", over {code.field}" if characteristic_of(code) else ""
     description = Description("check", result.verdict, headline, _data(result), _facts(result))
+    description.code = None if result.verdict == "refuted" else code
     stragglers = counterexample.stragglers if counterexample else ()
     description.figures.append(lambda: support_picture(code, stragglers))
     if counterexample:
@@ -80,7 +81,7 @@ def _data(result: CheckResult) -> dict[str, object]:
             "stragglers": from_one(counterexample.stragglers),
             "witness": json_numbers(counterexample.witness),
         },
-        **fields(result, "engine reason margin sample"),
+        **fields(result, "engine reason margin sample racks fatal_rack"),
         **fields(result.code, "field parameters"),
         **fields(result, "exceptions undefined_at unconfirmed_exceptions"),
         "exceptions_exact": None
@@ -156,6 +157,9 @@ def _minimal_sets(result: CheckResult) -> Figure:
 def _headline(result: CheckResult) -> str:
     claim = result.claimed_stragglers
     if result.verdict == "undecided":
+        if result.racks:
+            also = f"{counted(claim, 'straggler')} and " if claim else ""
+            return f"may or may not tolerate {also}the loss of any one rack"
         if claim is None and result.arithmetic == "numerical" and result.stragglers is not None:
             return (
                 f"tolerates {counted(result.stragglers, 'straggler')}, but its sets are uncounted"
@@ -166,10 +170,14 @@ def _headline(result: CheckResult) -> str:
     if result.stragglers_at_most is None:
         return "cannot decode, even with every worker"
     tolerated = counted(result.stragglers_at_least or 0, "straggler")
+    if result.fatal_rack is not None:
+        return f"does not tolerate the loss of rack {result.fatal_rack}"
     if result.verdict == "refuted":
         return f"does not tolerate {counted(claim or 0, 'straggler')}"
     if claim is not None and claim != result.stragglers_at_least:
         tolerated += f" ({claim} claimed)"
+    if result.racks:
+        tolerated += ", or the loss of any one rack" + "," * bool(result.optimal)
     return f"tolerates {tolerated}" + (" and has the least load" if result.optimal else "")
 
 

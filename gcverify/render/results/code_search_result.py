@@ -42,6 +42,7 @@ def describe(result: CodeSearchResult, name: str | None) -> Description:
         [listing],
         code_figures(code),
         result.warnings,
+        code=code if result.dtype_error is None else None,
     )
 
 

@@ -12,5 +12,5 @@ def describe(code: GradientCode, name: str | None) -> Description:
         facts.append(("stragglers", f"{code.stragglers} claimed, for `check` to prove"))
     data = fields(code, "workers parts load stragglers")
     return Description(
-        "build", "built", name or "the code", data, facts, figures=code_figures(code)
+        "build", "built", name or "the code", data, facts, figures=code_figures(code), code=code
     )

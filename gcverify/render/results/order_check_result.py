@@ -55,7 +55,7 @@ def _data(result: OrderCheckResult) -> dict[str, object]:
         "arithmetic": "exact",
         **fields(result.order, "workers tasks target load"),
         **fields(result, "loads coverage claimed_stragglers stragglers"),
-        **fields(result, "stragglers_at_least stragglers_at_most"),
+        **fields(result, "stragglers_at_least stragglers_at_most racks fatal_rack"),
         "counterexample": counterexample if result.verdict == "refuted" else None,
         "reason": result.reason,
     }
@@ -65,8 +65,11 @@ def _headline(result: OrderCheckResult) -> str:
     claim = counted(result.claimed_stragglers or 0, "straggler")
     if result.stragglers_at_least is None:
         return "cannot reach its target, even with every worker"
+    if result.fatal_rack is not None:
+        return f"does not tolerate the loss of rack {result.fatal_rack}"
     if result.verdict == "holds":
-        return f"tolerates {counted(result.stragglers_at_least, 'straggler')}"
+        racks = ", or the loss of any one rack" * bool(result.racks)
+        return f"tolerates {counted(result.stragglers_at_least, 'straggler')}{racks}"
     if result.verdict == "refuted":
         return f"does not tolerate {claim}"
     return (

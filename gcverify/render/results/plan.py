@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
+from gcverify.codes.code import GradientCode
 from gcverify.formats.collectives.network_file import network_fields
 from gcverify.planning.result import Plan, PlanOption, are_tied
 from gcverify.render.assignments import assignment_listing, winner_in_words
@@ -51,9 +52,17 @@ def describe(plan: Plan, name: str | None) -> Description:
         spans = [(option.name, f"{low:.3g}", f"{high:.3g}") for option, low, high in _spans(plan)]
         header = "option", "from bytes", "to bytes"
         listings.append(Listing("Winner by gradient size", header, spans))
+    code = best.scheme if isinstance(best.scheme, GradientCode) else None
     verdict = "best-found" if plan.reason else "done"
     return Description(
-        "plan", verdict, headline, _data(plan, words), facts, listings, warnings=plan.warnings
+        "plan",
+        verdict,
+        headline,
+        _data(plan, words),
+        facts,
+        listings,
+        warnings=plan.warnings,
+        code=code,
     )
 
 

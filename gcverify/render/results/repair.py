@@ -28,4 +28,4 @@ def describe(result: Repair, name: str | None) -> Description:
         facts.append(("decodable sets", f"{change} of each size as before"))
     tolerated = counted(result.stragglers or 0, "straggler")
     headline = f"{name} was repaired, and is proved in exact arithmetic to tolerate {tolerated}"
-    return Description("repair", result.verdict, headline, data, facts)
+    return Description("repair", result.verdict, headline, data, facts, code=result.code)

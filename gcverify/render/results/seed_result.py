@@ -41,7 +41,7 @@ def describe(result: SeedResult, name: str | None) -> Description:
     data = {key: each for key, each in vars(result).items() if key != "code"}
     data["rows"] = written_rows(code)
     description = Description("seed-search", result.status, headline, data, facts, [listing])
-    description.warnings = result.warnings
+    description.warnings, description.code = result.warnings, code
     description.figures += code_figures(code)
     return description
 

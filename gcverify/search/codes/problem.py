@@ -9,7 +9,7 @@ from gcverify.codes.cells import as_sequence
 from gcverify.codes.checking import check
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.numerical.dtypes import FloatType, float_type
-from gcverify.codes.numerical.stability import worst_amplification
+from gcverify.codes.numerical.survival import dtype_objection
 from gcverify.codes.racks import Racks, fatal_rack, valid_racks
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, Undecided, quoted, require_integer
@@ -17,7 +17,6 @@ from gcverify.orders.order import TaskOrder
 
 MAX_WORKERS = 512
 MAX_PARTS = 4_096
-_MAX_SETS_MEASURED = 20_000
 
 Entries = Literal["any", "real", "binary"]
 Holders = tuple[tuple[int, ...], ...]
@@ -79,18 +78,7 @@ class CodeProblem:
             return "not binary"
         if self.entries == "real" and code.field_order > 2 and code.to_numpy().dtype.kind == "c":
             return "not real"
-        if self.dtype is not None:
-            try:
-                worst = worst_amplification(
-                    code, max_sets=_MAX_SETS_MEASURED, time_limit=budget.remaining
-                )
-            except InputError:
-                return "does not decode"
-            if worst.factor > self.dtype.amplification_limit:
-                return f"error {worst.factor * self.dtype.rounding:.1e} in {self.dtype.name}"
-            if worst.method == "sampled":
-                return f"not proved to work in {self.dtype.name}"
-        return None
+        return self.dtype and dtype_objection(code, self.dtype, budget)
 
 
 def valid_problem(

@@ -1,0 +1,97 @@
+"""Whether a code survives floating point: a quick measure for warnings, and a proof for a type."""
+
+import math
+from typing import NamedTuple
+
+from gcverify.algebra.field import element_key
+from gcverify.codes.analysis.blocks import split_into_blocks, table_of_block
+from gcverify.codes.checking import check
+from gcverify.codes.code import GradientCode, assemble, precision_of, table_of
+from gcverify.codes.numerical.balls import weights_in_balls
+from gcverify.codes.numerical.dtypes import FloatType, float_type
+from gcverify.codes.numerical.peeling import factor_after_a_run
+from gcverify.codes.table import Table
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, Undecided
+
+SETS_OF_A_THOROUGH_PROOF = 500_000
+_SETS_OF_A_PROOF = 20_000
+_SETS_OF_A_QUICK_MEASURE = 2_000
+# Up to these, ball arithmetic takes less time than loading NumPy does.
+_MAX_ROWS_IN_BALLS, _MAX_COLUMNS_IN_BALLS = 10, 32
+_MAX_ROWS_SEARCHED = 64  # In a larger block, one set that fails in every type ends the search.
+
+
+class Worst(NamedTuple):
+    """The largest amplification found. Unless it `is_of_all_sets`, some set may have a larger."""
+
+    factor: float
+    is_of_all_sets: bool
+
+
+def quick_worst(
+    code: GradientCode, budget: Budget, max_sets: int = _SETS_OF_A_QUICK_MEASURE
+) -> Worst:
+    """Equal blocks are measured once, so a code costs what its different seeds do.
+
+    It raises `InputError` if the code never decodes, or has entries beyond floating point.
+    """
+    if precision_of(code) is not None:
+        return _worst_in_doubles(code, budget, max_sets)
+    whole = table_of(code)
+    tables = (table_of_block(whole, block) for block in split_into_blocks(whole, budget))
+    distinct = {(own.grid, *map(element_key, own.values)): own for own in tables}
+    worst = [_worst_of_block(table, budget, max_sets) for table in distinct.values()]
+    return Worst(max(own.factor for own in worst), all(own.is_of_all_sets for own in worst))
+
+
+def dtype_objection(
+    code: GradientCode, dtype: FloatType, budget: Budget, max_sets: int = _SETS_OF_A_PROOF
+) -> str | None:
+    """Why the code may not work in the type. None if every minimal set is within its limit."""
+    try:
+        worst = quick_worst(code, budget)
+        if not worst.is_of_all_sets and worst.factor <= dtype.amplification_limit:
+            worst = quick_worst(code, budget, max_sets)
+    except InputError as refusal:
+        return str(refusal)
+    if worst.factor > dtype.amplification_limit:
+        more = "" if worst.is_of_all_sets else " or more"
+        return f"error {worst.factor * dtype.rounding:.1e}{more} in {dtype.name}"
+    return None if worst.is_of_all_sets else f"not proved to work in {dtype.name}"
+
+
+def _worst_of_block(table: Table, budget: Budget, max_sets: int) -> Worst:
+    if table.grid == ((1,),):
+        return Worst(1.0, True)  # Each part comes from one reply, so nothing cancels.
+    if not table.grid:
+        raise InputError("the code cannot decode even with every worker")
+    block = assemble(table, None, None)
+    if block.workers <= _MAX_ROWS_IN_BALLS and block.parts <= _MAX_COLUMNS_IN_BALLS:
+        sizes = [abs(value) for value in table.floats]
+        sets = check(block, 0, time_limit=budget.remaining).minimal_sets
+        if sets and all(1e-100 < size < 1e100 for size in sizes[1:]):
+            columns = [[sizes[index] for index in own] for own in zip(*table.grid, strict=True)]
+            factor = max(
+                math.fsum(weight * column[row] for row, weight in zip(rows, weights, strict=True))
+                for rows, weights in zip(sets, weights_in_balls(table, sets, budget), strict=True)
+                for column in columns
+            )
+            return Worst(float(f"{factor:.12g}"), True)
+    after_a_run = factor_after_a_run(table, budget) if block.workers > _MAX_ROWS_SEARCHED else None
+    if (after_a_run or 0) > float_type("float64").amplification_limit:
+        return Worst(after_a_run or 0, False)
+    try:
+        return _worst_in_doubles(block, budget, max_sets)
+    except Undecided:
+        if after_a_run is None:
+            raise
+        return Worst(after_a_run, False)
+
+
+def _worst_in_doubles(code: GradientCode, budget: Budget, max_sets: int) -> Worst:
+    from gcverify.codes.numerical.stability import worst_amplification
+
+    with budget.portion().shared():
+        worst = worst_amplification(code, max_sets=max_sets)
+    return Worst(worst.factor, worst.method == "all-sets")
