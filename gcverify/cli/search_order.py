@@ -8,7 +8,7 @@ from gcverify.cli import inputs
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import TABLE
 from gcverify.cli.options import SEARCH_TIME, engine_option, model_option, search_options
-from gcverify.cli.per_worker import parse_loads
+from gcverify.cli.per_worker import parse_loads, racks_option
 from gcverify.cli.timing_options import timing_options
 from gcverify.core.errors import InputError
 from gcverify.render.description import Description, describe
@@ -34,6 +34,7 @@ from gcverify.render.description import Description, describe
     metavar="FILE",
     help="The tasks that each worker holds, as lists or a 0/1 table. It gives N and R.",
 )
+@racks_option
 @click.option(
     "--holdout",
     type=float,

@@ -53,6 +53,8 @@ def describe(result: OrderSearchResult, name: str | None) -> Description:
         ("found by", _FINDERS.get(result.engine, result.engine)),
         ("lower bound", _bound(result)),
     ]
+    if result.racks:
+        facts.append(("racks", _racks(result)))
     if result.optimal_for is not None:
         facts.append(("proved best", _scope(result)))
     if delay.trials is not None:
@@ -81,14 +83,14 @@ def describe(result: OrderSearchResult, name: str | None) -> Description:
 
 def _data(result: OrderSearchResult) -> dict[str, object]:
     return {
-        **fields(result, "status optimal_for engine objective"),
+        **fields(result, "status optimal_for engine objective racks"),
         **fields(result.delay, _KEYS_OF_A_DELAY),
         **fields(result, "lower_bound bound_source bound_confirmed"),
         **fields(result.order, "workers tasks target"),
         "orders": list(map(from_one, result.order.orders)),
         "baselines": [
             {
-                "name": baseline.name,
+                **fields(baseline, "name fatal_rack"),
                 **fields(baseline.delay, f"mean {_KEYS_OF_A_DELAY} warnings"),
                 "orders": baseline.order and list(map(from_one, baseline.order.orders)),
             }
@@ -132,14 +134,22 @@ def _bound(result: OrderSearchResult) -> str:
     if result.bound_source in ("branch-and-bound", "cp-sat"):
         text += ", confirmed by enumeration" if result.bound_confirmed else " alone"
         text += ", for this placement only" if _is_placed(result) else ""
+    text += ", for all orders, even those that need a rack" * bool(result.racks)
     if result.status != "optimal" and 0 < result.objective < math.inf:
         text += f"; {1 - result.lower_bound / result.objective:.1%} below the order found"
     return text
 
 
+def _racks(result: OrderSearchResult) -> str:
+    text = f"it reaches the target without any one of the {len(result.racks):,} racks"
+    unfit = [f"'{_LABELS[own.name]}'" for own in result.baselines if own.fatal_rack is not None]
+    return text + f"; these baselines do not: {', '.join(unfit)}" * bool(unfit)
+
+
 def _scope(result: OrderSearchResult) -> str:
     rounds = counted(result.rounds_searched or 0, "round")
     among = "among orders with this placement, " if _is_placed(result) else ""
+    among = among or "among all orders, whether or not they need a rack, " * bool(result.racks)
     if result.optimal_for == "searched-rounds":
         return f"{among}only for the {rounds} searched, not for those that score it"
     if result.rounds_searched is not None:

@@ -21,6 +21,7 @@ class OrderBaseline:
         name: Such as "cyclic" or "staircase-placed".
         order: None for the codes, "random-mean" and "no-repeats", which are not single orders.
         delay: How long its rounds take. If sampled, it is on the first of the found order's trials.
+        fatal_rack: A rack without which this order misses the target, if racks were given.
 
     >>> from gcverify import search_order
     >>> cyclic = search_order(4, 3, "exp(1)").baselines[0]
@@ -31,6 +32,7 @@ class OrderBaseline:
     name: str
     order: TaskOrder | None
     delay: Delay
+    fatal_rack: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +57,8 @@ class OrderSearchResult(Displayed):
         work: The units of work spent.
         warnings: Whatever weakens the result.
         engine: What found the order. A baseline or the greedy start is a "construction".
+        racks: The names of the racks, any one of which the order can lose. The bound and a proof
+            cover all orders, also those that cannot.
 
     >>> from gcverify import search_order
     >>> result = search_order(4, 3, "exp(1)")
@@ -75,6 +79,7 @@ class OrderSearchResult(Displayed):
     work: float
     warnings: tuple[str, ...]
     engine: FoundBy = "construction"
+    racks: tuple[str, ...] = ()
 
     @property
     def objective(self) -> float:

@@ -1,12 +1,13 @@
 """`search_order`: takes the problem through baselines, search, and a final scoring."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
+from gcverify.codes.racks import Racks, valid_racks
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import Undecided
 from gcverify.delay.model import Model
@@ -26,6 +27,7 @@ from gcverify.search.orders.bounds import bound_without_sampling
 from gcverify.search.orders.judging import Judge
 from gcverify.search.orders.problem import Lists, Problem, valid_problem
 from gcverify.search.orders.proof import list_counts
+from gcverify.search.orders.racks import RackKeeper
 from gcverify.search.orders.result import OptimalFor, OrderSearchResult
 from gcverify.search.orders.scoring import Scorer
 from gcverify.search.orders.starts import filled
@@ -38,6 +40,7 @@ _MAX_EFFORT = 128.0
 _MAX_ORDERS_WITHOUT_HOLDOUT = 120**6
 _SHARE_FOR_BOUND, _SHARE_FOR_SEATING, _SHARE_FOR_BASELINES = 0.2, 0.1, 0.15
 _LEAST_SHARE_FOR_SEARCH = 0.75
+_SHARE_BEFORE_RACKS = 0.7
 _SECONDS_TO_FINISH = 0.5
 
 
@@ -49,6 +52,7 @@ def search_order(
     target: int | None = None,
     tasks: int | None = None,
     placement: TaskOrder | None = None,
+    racks: Iterable[Hashable] | None = None,
     independent_tasks: bool = False,
     send: Model | None = None,
     holdout: float | None = None,
@@ -71,6 +75,8 @@ def search_order(
         tasks: The number of tasks. The default is the number of workers.
         placement: An order whose workers keep their sets of tasks, so that only the sequence in
             each list is searched.
+        racks: The name of each worker's rack. The target must then stay within reach without any
+            one rack. The lower bound is still that of all orders.
         independent_tasks: Each task draws its own time, and results finish at the running sums.
         send: A model of the time for which each result then travels.
         holdout: The share of a trace's rounds, from its end, that is kept for scoring. The default
@@ -95,7 +101,7 @@ def search_order(
     timing = resolve_timing(model, independent_tasks, send)
     timing.require_workers(problem.workers)
     problem = replace(problem, can_overtake=timing.send is not None)
-    job = _Job(problem, timing, holdout, streams, budget)
+    job = _Job(problem, valid_racks(racks, problem.workers), timing, holdout, streams, budget)
     result = None
     with budget.until_stopped():
         with suppress(Undecided):
@@ -117,6 +123,7 @@ class _Job:
     def __init__(
         self,
         problem: Problem,
+        racks: Racks,
         timing: Timing,
         holdout: float | None,
         streams: RandomStreams,
@@ -138,7 +145,8 @@ class _Job:
         self._scoring = scoring
         self._scorer = Scorer(problem, scoring, self._effort, streams("scoring").getrandbits(64))
         self._baselines = Baselines(problem, self._times, streams)
-        self._start = filled(problem.core, self._times.typical)
+        self._keeper = RackKeeper(problem.core, racks, self._times)
+        self._start = self._keeper.start
         self._turns: Turns | None = None
         self._bound = Bound(0.0, "concentration")
 
@@ -169,25 +177,33 @@ class _Job:
         kept = 1.5 * self._scorer.seconds_in_full + _SECONDS_TO_FINISH
         seconds = max(budget.remaining - kept, _LEAST_SHARE_FOR_SEARCH * budget.remaining)
         starts, own = [self._start, *self._baselines.candidates], budget.portion(seconds=seconds)
-        self._turns = Turns(judge, starts, engines, self._streams, own)
-        self._turns.run(self._effort)
+        share = own.portion(_SHARE_BEFORE_RACKS) if self._keeper.racks else own
+        self._turns = Turns(judge, starts, engines, self._streams, share)
+        with suppress(Undecided):
+            self._turns.run(self._effort)
+        self._keeper.mend(self._turns.best, starts, judge, self._streams("racks"), own)
 
     def conclude(self) -> OrderSearchResult:
         problem, turns, scorer = self._problem, self._turns, self._scorer
         proved = verdict.proved_bound(turns.prover) if turns and turns.prover else None
-        found = filled(problem, self._times.typical, turns.best if turns else self._start)
+        searched = turns.best if turns else self._start
+        kept = self._keeper.kept(searched, self._budget.overtime(_SECONDS_TO_FINISH))
+        found = filled(problem, self._times.typical, kept)
         self._budget.stage = "scoring the order"
         budget = self._budget.overtime(_SECONDS_TO_FINISH)
         best, delay = found, scorer.of_lists(found, budget, in_full=True)
         baselines = self._baselines.scored(scorer, budget, delay.mean)
         if not problem.never_repeats(found):
-            candidates = [found, *self._baselines.candidates]
+            candidates = [found, *filter(self._keeper.is_safe, self._baselines.candidates)]
             best = min(candidates, key=lambda lists: _mean(scorer.of_lists(lists, budget)))
             delay = scorer.of_lists(best, budget)
         bound, is_met = self._best_bound(best, delay, proved, scorer.without_repeats(budget))
         trace, optimal_for = self._times.timing.trace, self._scope if is_met else None
         if self._held_out and not is_met and proved and proved.is_final and best == found:
-            optimal_for = "searched-rounds" if delay.mean < math.inf else None
+            optimal_for = "searched-rounds" if delay.mean < math.inf and kept is searched else None
+        found_by = turns.found_by if turns else "construction"
+        if kept is not searched:
+            found_by = "construction" if kept == self._start else "annealing"
         return OrderSearchResult(
             order=problem.order(best),
             status="optimal" if is_met else "best-found",
@@ -196,12 +212,13 @@ class _Job:
             lower_bound=min(bound.value, delay.mean),
             bound_source=bound.source,
             bound_confirmed=bound is proved and turns is not None and turns.is_confirmed,
-            baselines=tuple(baselines),
+            baselines=tuple(map(self._keeper.marked, baselines)),
+            racks=tuple(self._keeper.racks),
             rounds_searched=trace.rounds if trace else None,
             rounds_held_out=self._held_out if trace else None,
             work=self._budget.spent,
             warnings=tuple(self._warnings(best, delay, bound, is_met)),
-            engine=turns.found_by if turns and best == found else "construction",
+            engine=found_by if best == found else "construction",
         )
 
     @property
