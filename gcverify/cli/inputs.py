@@ -87,7 +87,7 @@ def model(run: Run, text: str) -> Model:
     from gcverify.delay.model import parse_model
     from gcverify.formats.traces.model_file import read_model
 
-    if os.path.exists(text) or text == "-" or ("(" not in text and "." in text):
+    if os.path.exists(text) or text == "-" or ("(" not in text and re.search(r"\.[A-Za-z]", text)):
         return _read(run, read_model, text, is_trace=True)
     parse_model(text)  # So that a mistake in it is not blamed on a file.
     return text

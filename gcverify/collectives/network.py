@@ -90,12 +90,24 @@ class Network:
     def warnings(self) -> tuple[str, ...]:
         """Figures that are surely in the wrong unit."""
         rates = {"beta": self.beta, "the local beta": self.local_beta, "gamma": self.gamma}
-        return tuple(
+        bandwidths = (
             f"{name} is {value:g} seconds a byte, which is surely a bandwidth; give its inverse, "
             "or a unit as in 25GB/s or 25Gbit/s"
             for name, value in rates.items()
             if value > 1
         )
+        return (
+            *bandwidths,
+            *latency_warnings("alpha", self.alpha, self.beta),
+            *latency_warnings("the local alpha", self.local_alpha, self.local_beta or self.beta),
+        )
+
+
+def latency_warnings(name: str, alpha: float, beta: float) -> list[str]:
+    """No link that carries a megabyte a second takes seconds to start."""
+    if alpha <= 1 or not 0 < beta < 1e-6:
+        return []
+    return [f"{name} is {alpha:g} seconds; if that is a slip, give it a unit, as in {alpha:g}us"]
 
 
 def require_network(network: object) -> Network:

@@ -10,6 +10,7 @@ from typing import Any
 from gcverify.core.errors import InputError, quoted
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
+_REMARK = re.compile(r"(?m)^[ \t]*(```|//|#).*")  # No line of JSON begins so.
 _LONGEST_INTEGER = 4_000  # Python refuses to convert much longer ones.
 
 
@@ -17,6 +18,12 @@ def parse_json(text: bytes | str) -> object:
     """Decimals, NaN and very long integers come back as their text."""
     if not text.strip():
         raise InputError("the file is empty")
+    try:
+        if isinstance(text, bytes):
+            text = text.decode(json.detect_encoding(text), "surrogatepass")
+    except UnicodeDecodeError as error:
+        raise InputError(f"not JSON: byte {error.start + 1} is not UTF-8 text") from None
+    text = without_remarks(text)
     try:
         return _parse(text, int)
     except InputError:
@@ -27,7 +34,12 @@ def parse_json(text: bytes | str) -> object:
         )
 
 
-def _parse(text: bytes | str, parse_int: Callable[[str], object]) -> object:
+def without_remarks(text: str) -> str:
+    """JSON may stand below a comment, or in a Markdown fence. Lines keep their numbers."""
+    return _REMARK.sub("", text) if re.match(r"\s*[`/#]", text) else text
+
+
+def _parse(text: str, parse_int: Callable[[str], object]) -> object:
     try:
         return json.loads(
             text,
@@ -36,8 +48,6 @@ def _parse(text: bytes | str, parse_int: Callable[[str], object]) -> object:
             parse_constant=str,
             object_pairs_hook=_without_repeated_keys,
         )
-    except UnicodeDecodeError as error:
-        raise InputError(f"not JSON: byte {error.start + 1} is not UTF-8 text") from None
     except json.JSONDecodeError as error:
         found = error.doc[error.pos : error.pos + 12]
         raise InputError(

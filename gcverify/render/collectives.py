@@ -38,7 +38,8 @@ def network_text(network: Network) -> str:
     gamma = f"gamma {network.gamma:.4g} s a byte"
     if (graph := network.topology) is not None:
         return (
-            f"a topology of {len(graph):,} vertices and {graph.number_of_edges():,} edges, {gamma}"
+            f"a topology of {len(graph):,} vertices and "
+            f"{counted(graph.number_of_edges(), 'edge')}, {gamma}"
         )
     text = f"alpha {network.alpha:.4g} s, beta {network.beta:.4g} s a byte, {gamma}"
     if network.nodes is None:

@@ -1,10 +1,14 @@
 """Tables as pandas, MATLAB, spreadsheets and training logs print them."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import gcverify as gc
+from gcverify.core.budget import Budget
+from gcverify.formats.codes.record_file import parse_record
+from tests.conftest import ROOT
 
 Layout = gc.TableLayout
 HALVES = gc.GradientCode([[0.5, 1, 0], [0, 1, -1], [0.5, 0, 1]])
@@ -31,6 +35,8 @@ def short(value):
         "Worker 1 0.5 1 0\nWorker 2 0 1 -1\nWorker 3 0.5 0 1",
         "          a  b  c\nworker\n1       0.5  1  0\n2       0.0  1 -1\n3       0.5  0  1",
         "Row Labels,1,2,3,Grand Total\n1,.5,1,0,1.5\n2,0,1,-1,0\n3,.5,0,1,1.5\nGrand Total,1,2,0,3",
+        "     1  2  3\nn           \n1  0.5  1  0\n2  0.0  1 -1\n3  0.5  0  1",
+        "Code for n + 1 workers\nE*\n,g-1,g-2,g-3\nnode-1,0.5,1,0\nnode-2,0,1,-1\nnode-3,0.5,0,1",
         ",index,0,1,2\n0,7,0.5,1,0\n1,8,0,1,-1\n2,9,0.5,0,1",
     ],
     ids=short,
@@ -45,6 +51,11 @@ def test_codes(saved, text):
         ("   0  1\n0  1  2\n1  2  3\n2  3  1", ((0, 1), (1, 2), (2, 0))),
         ("worker 1: 1 2\nworker 2: 2 3\nworker 3: 3", ((0, 1), (1, 2), (2,))),
         ("1 2\n2 3\n3 1", ((0, 1), (1, 2), (2, 0))),
+        ("n = 3, r = 3\n1,2,3\n2,3,1\n3,1,2", ((0, 1, 2), (1, 2, 0), (2, 0, 1))),
+        ("     a  b\nn        \nada  2  1\nbob  1  2", ((1, 0), (0, 1))),
+        ("          0  1\nworker\nworker 1  2  1\nworker 2  1  2", ((1, 0), (0, 1))),
+        ("[[1, 2], [2, null]]", ((0, 1), (1,))),
+        ("2,1\n1,N/A", ((1, 0), (0,))),
     ],
     ids=short,
 )
@@ -60,6 +71,8 @@ def test_orders(saved, text, orders):
         "2024-05-01 10:00:00 .5 .6\n2024-05-01 10:00:02 .7 .8",
         "step,batch,rank,time\n1,32,0,.5\n1,64,1,.6\n2,32,0,.7\n2,64,1,.8",
         "round,0,1\n1,.5,.6\nround,0,1\n2,.7,.8",
+        "Worker ID  Round  Time (s)\n0 1 .5\n1 1 .6\n0 2 .7\n1 2 .8",
+        "   rank 0  rank 1\n0  .5  .6\n1  .7  .8",
         "Row Labels,0,1\n1,.5,.6\n2,.7,.8",
     ],
     ids=short,
@@ -74,6 +87,18 @@ def test_traces(saved, text):
         (gc.read_code, "part1,part2,load\n1,1,2\n0,1,1", "'load'.*--columns"),
         (gc.read_code, "id,a,b\nx,1,0\ny,1,1\n,2,1", "line 4 has no label, and is the total"),
         (gc.read_code, "0,1,2\n1,1,0\n0,1,1", "may be labels or entries"),
+        (gc.read_code, "1-w,2+w,w\n1,0,1\n0,1,1", "unknown symbol 'w'"),
+        (gc.read_code, "ω,ω^2,ω\n1,0,1\n0,1,1", "row 1, column 1"),
+        (gc.read_code, "1+x,1,0\n1-x,0,1\n2x,1,1", "unknown symbol 'x'"),
+        (gc.read_code, "x,1,0\n-x,0,1\ny,1,1", "unknown symbol 'x'"),
+        (gc.read_order, "Cyclic order, full load\n1,2,3\n2,3,1\n3,1,2", "a title or a header"),
+        (gc.read_placement, "1,0,1\n0,#REF!,1", "worker 2, part 2: '#REF!' is not 0 or 1"),
+        (gc.read_trace, "0,1,2\n0,0,.5\n0,1,.6\n1,0,.7\n1,1,.8", "--header"),
+        (gc.read_trace, "1,2,3\n1666,1165,1206\n1001,1084,1971", "--header"),
+        (gc.read_trace, "10,7,8\n20,9,6\n30,7,7\n40,8,5\n50,6,9", "--label-column"),
+        (gc.read_trace, "train loss  rank 0  rank 1\n.9  .5  .6\n.4  .7  .8", "'train loss'"),
+        (gc.read_topology, "graph [\n  node [ id 0 ]\n]", "neither GraphML nor"),
+        (gc.read_topology, "# edges\n0 1\n1 2\n", "neither GraphML nor"),
         (gc.read_order, "task1,task2,load\n1,2,2\n2,1,2", "'load'.*--columns"),
         (gc.read_order, "1,1,2\n2,2,3\n3,3,1", "labels or tasks"),
         (gc.read_order, "   1  2\n1  1  2\n2  2  3\n3  3  1", "--header"),
@@ -102,3 +127,52 @@ def test_a_report_says_what_was_read(cli, report):
     Path("code.txt").write_text("B =\n1 1\n1 1\n")
     cli("check", "code.txt", "--report", report)
     assert "skipped the title in line 1" in Path(report).read_text("utf-8")
+
+
+@pytest.mark.parametrize("frame", ["```json\n{}\n```\n", "// exported\n{}"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "verify stored/gradient-code-certificate-1.json",
+        "collective check stored/collective-schedule-1.json",
+        "collective fit -p 4 faults/nccl.json",
+        "collective best allreduce -p 4 --bytes 9 --network stored/network-1.json",
+    ],
+)
+def test_any_json_may_stand_in_a_fence_or_below_a_comment(cli, command, frame):
+    *arguments, name = command.split()
+    text, results = (ROOT / "tests" / name).read_text(), []
+    for content in (text, frame.format(text)):
+        Path("file.json").write_text(content)
+        results.append(cli(*arguments, "file.json", "--json"))
+    assert results[0] == results[1]
+
+
+def with_points(path):
+    return json.dumps(json.loads(path.read_text(), parse_int=float))
+
+
+def test_whole_numbers_may_be_saved_with_a_point(cli):
+    stored = ROOT / "tests" / "stored"
+    results, schedule = [], stored / "collective-schedule-1.json"
+    for content in (schedule.read_text(), with_points(schedule)):
+        Path("file.json").write_text(content)
+        results.append(cli("collective", "check", "file.json", "--json"))
+    assert results[0] == results[1]
+    [order] = (stored / "campaign-1" / "recipe-results").glob("order-*.json")
+    record = parse_record(with_points(order).encode(), "27dda9358262eaae", Budget())
+    assert record.scheme == gc.read_order(order)
+
+
+def test_a_latency_without_its_unit_earns_a_warning(cli):
+    assert "20us" in gc.Network(20, "25Gbit/s").warnings[0]
+    assert not gc.Network(20, 1).warnings
+    edge = {"source": 0, "target": 1, "latency": 20, "bandwidth": 1e9}
+    Path("link.json").write_text(json.dumps({"nodes": [{"id": 0}, {"id": 1}], "edges": [edge]}))
+    options = "-p", 2, "--bytes", 9, "--topology", "link.json", "--json"
+    assert "20us" in cli("collective", "best", "allreduce", *options)["warnings"][0]
+
+
+def test_a_number_is_no_file_of_a_model(cli):
+    refusal = cli("delay", ROOT / "examples" / "example-3.json", "--model", "0.1", status=2)
+    assert "expected one of" in refusal.stderr

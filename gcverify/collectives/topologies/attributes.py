@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import networkx as nx
 
-from gcverify.collectives.network import Network
+from gcverify.collectives.network import Network, latency_warnings
 from gcverify.collectives.units import inverse_bandwidth, number_or_text, seconds, seconds_a_byte
 from gcverify.core.errors import InputError, quoted
 
@@ -57,6 +57,8 @@ def directed_links(graph: nx.Graph, defaults: Network | None) -> tuple[list[Link
                     f"the link {quoted(str(tail))} to {quoted(str(head))}: {error}"
                 ) from None
         latency, beta = figures
+        for warning in latency_warnings("a link's latency", latency, beta):
+            warnings["seconds"] = warning
         if beta > 1e-3:
             warnings["unit"] = (
                 f"a link carries only {1 / beta:g} bytes a second; if that is a slip, give its "

@@ -11,6 +11,7 @@ from gcverify.orders.order import TaskOrder, valid_lists
 
 KIND = "task-order"
 VERSION = 1
+NO_TASK = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
 
 def order_from_document(document: Any, transpose: bool) -> TaskOrder:
@@ -31,7 +32,7 @@ def order_from_document(document: Any, transpose: bool) -> TaskOrder:
             raise InputError("the rows differ in length, so they cannot be transposed")
         rows = list(map(list, zip(*rows, strict=True)))
     for row in rows:  # A table pads the shorter lists.
-        while row and str(row[-1]).lower() in ("", "nan", "na", "-"):
+        while row and str(row[-1]).lower() in NO_TASK:
             row.pop()
     lists, tasks = valid_lists(rows, whole(document.get("tasks")), first=1)
     target, claim = whole(document.get("target")), whole(document.get("stragglers"))

@@ -19,6 +19,10 @@ def parse_record(content: bytes, fingerprint: str, budget: Budget) -> Record[Any
     document: Any = parse_json(content)
     if isinstance(document, dict):
         require_format(document, (order_file if "orders" in document else code_file).KIND, VERSION)
+        if "orders" in document:  # Its whole numbers may have been saved as 4.0.
+            order = order_file.order_from_document(document, False)
+            lists = list(map(from_one, order.orders))
+            document |= {"orders": lists, "tasks": order.tasks, "target": order.target}
     record = read_record(document, budget)
     if "orders" in document and document[ORDER_KEY].get("fingerprint", fingerprint) != fingerprint:
         raise InputError("it is for another problem than its name says")

@@ -9,6 +9,7 @@ from gcverify.algebra.grammar import looks_like_entry
 from gcverify.codes.table import MAX_ENTRIES, MAX_SIDE
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
+from gcverify.formats.codes.order_file import NO_TASK
 from gcverify.formats.text.columns import (
     cells_in,
     data_columns,
@@ -26,7 +27,6 @@ from gcverify.formats.text.table import (
     whole_numbers,
 )
 
-NO_TASK = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _LABEL_NAME = re.compile(
     r"(worker|node|machine|server|host|rank|row|index|idx|id|name|no\.?|#|unnamed: 0|)s?"
     r"([ _]?(id|no|number|index|name|labels))?|workers? ?[\\/].+",
@@ -35,11 +35,18 @@ _COLUMN_NUMBERS = re.compile(r"(col(umn)?|part|task|j)([ _]?(id|idx|index|no|num
 _LABEL_WITH_COLON = re.compile(r"(?m)^ *((?:[A-Za-z]+[ _]?)?[0-9]+):(?=[0-9,; \t]*$)")
 _IN_PARENTHESES = re.compile(r"\([0-9][0-9.,]*\)")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf(inity)?)|#[a-z/0]+[!?]?")
+_ARITHMETIC = re.compile(
+    r"[\w)] ?(\*\*?|[+^]) ?[-\w(]|^[-(]{0,3}+([0-9]++ ?[-/]? ?\(?|(?<=-))[^\W\d]\b"
+)
+_NOT_IN_A_FORMULA = re.compile(r"[^-+*/^(). \w]|\w \w")
 _Others = Callable[[], Iterable[str]]
 
 
 def _is_entry(cell: str) -> object:
-    return NUMBER.fullmatch(cell) or looks_like_entry(cell) or _NOT_FINITE.fullmatch(cell.lower())
+    """A formula in unknown symbols counts too, so that it is refused and not taken for a name."""
+    if NUMBER.fullmatch(cell) or looks_like_entry(cell) or _NOT_FINITE.fullmatch(cell.lower()):
+        return True
+    return _ARITHMETIC.search(cell) and not _NOT_IN_A_FORMULA.search(cell)
 
 
 def _label_entries(cells: Line, others: _Others) -> bool | None:

@@ -8,7 +8,8 @@ from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, quoted
 from gcverify.core.reading import Reading, dimensions
 from gcverify.formats.codes import code_file, order_file
-from gcverify.formats.codes.scheme_tables import NO_TASK, ORDER, PLACEMENT, code_table, order_table
+from gcverify.formats.codes.order_file import NO_TASK
+from gcverify.formats.codes.scheme_tables import ORDER, PLACEMENT, code_table, order_table
 from gcverify.formats.files import FilePath, naming
 from gcverify.formats.json_text import whole
 from gcverify.formats.text.documents import Document, read_document
@@ -164,22 +165,31 @@ def read_placement(
         _refuse_trace_options(layout)
         table = order_table(document, PLACEMENT, layout, budget)
         rows = list(map(list, zip(*table.rows, strict=True))) if transpose else table.rows
-        truth = {"true": 1, "false": 0}
-        values = {cell: truth.get(cell.lower(), whole(cell)) for cell in set().union(*rows)}
-        if {*values.values()} <= {0, 1}:
-            lists = [[part for part, cell in enumerate(row) if values[cell]] for row in rows]
-            held = TaskOrder(lists, tasks=len(rows[0]))
-            return _with_reading(held, table.skipped, "a 0/1 table")
-        for worker, row in enumerate(rows, 1):
-            parts = [values[cell] for cell in row if cell.lower() not in NO_TASK]
-            if 0 in parts or len(set(parts)) < len(parts):
-                raise InputError(
-                    f"worker {worker} has {'a part 0' if 0 in parts else 'a part twice'}; "
-                    "a placement is lists of distinct parts from 1, "
-                    "or a table with 0 or 1 in every cell"
-                )
-        held = order_file.order_from_document(rows, False)
-        return _with_reading(held, table.skipped, "lists of parts")
+        held, form = _placement(rows)
+        return _with_reading(held, table.skipped, *table.assumed, form)
+
+
+def _placement(rows: list[list[str]]) -> tuple[TaskOrder, str]:
+    """With the form that the table turned out to have."""
+    truth = {"true": 1, "false": 0}
+    values = {cell: truth.get(cell.lower(), whole(cell)) for cell in set().union(*rows)}
+    if {*values.values()} <= {0, 1}:
+        lists = [[part for part, cell in enumerate(row) if values[cell]] for row in rows]
+        return TaskOrder(lists, tasks=len(rows[0])), "a 0/1 table"
+    is_incidence = {value for value in values.values() if isinstance(value, int)} == {0, 1}
+    for worker, row in enumerate(rows, 1) if is_incidence else ():
+        for part, cell in enumerate(row, 1):
+            if values[cell] not in (0, 1):
+                raise InputError(f"worker {worker}, part {part}: {quoted(cell)} is not 0 or 1")
+    for worker, row in enumerate(rows, 1):
+        parts = [values[cell] for cell in row if cell.lower() not in NO_TASK]
+        if 0 in parts or len(set(parts)) < len(parts):
+            raise InputError(
+                f"worker {worker} has {'a part 0' if 0 in parts else 'a part twice'}; "
+                "a placement is lists of distinct parts from 1, "
+                "or a table with 0 or 1 in every cell"
+            )
+    return order_file.order_from_document(rows, False), "lists of parts"
 
 
 def _kind(value: object) -> object:

@@ -19,7 +19,7 @@ from gcverify.formats.files import (
     read_bytes,
     write_text,
 )
-from gcverify.formats.json_text import parse_json, require_format
+from gcverify.formats.json_text import parse_json, require_format, whole
 from gcverify.formats.strict_keys import require_keys
 
 KIND = "collective-schedule"
@@ -80,11 +80,11 @@ def read_schedule(
             raise InputError(f'"rounds" must be a list, not {quoted(rounds)}')
         return Schedule(
             collective or document["collective"],
-            document["ranks"],
+            whole(document["ranks"]),
             (_messages(rounds, index, budget) for index in range(len(rounds))),
-            chunks=document.get("chunks"),
-            scratch=document.get("scratch", 0),
-            root=document.get("root", 0) if root is None else root,
+            chunks=whole(document.get("chunks")),
+            scratch=whole(document.get("scratch", 0)),
+            root=whole(document.get("root", 0)) if root is None else root,
             name=document.get("name", stem),
         )
 
@@ -160,9 +160,14 @@ def _messages(rounds: list[Any], index: int, budget: Budget) -> Iterator[Message
         except InputError as error:
             raise InputError(f"round {index + 1}, message {position + 1}: {error}") from None
         yield Message(
-            record["from"],
-            record["to"],
-            record["chunks"],
-            record.get("into"),
+            whole(record["from"]),
+            whole(record["to"]),
+            _whole_list(record["chunks"]),
+            _whole_list(record.get("into")),
             record.get("reduce", False),
         )
+
+
+def _whole_list(values: Any) -> Any:
+    is_text = isinstance(values, list) and str in map(type, values)
+    return list(map(whole, values)) if is_text else values

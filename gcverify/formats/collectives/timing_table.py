@@ -14,7 +14,7 @@ from gcverify.formats.collectives.timing_header import (
     units_of_chosen,
 )
 from gcverify.formats.collectives.timing_lines import Line, point
-from gcverify.formats.json_text import parse_json
+from gcverify.formats.json_text import parse_json, without_remarks
 from gcverify.formats.text.columns import data_columns
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.reader import listed_table, read_table
@@ -28,7 +28,7 @@ _RATE_WORD = re.compile(r"bandwidth|throughput|bw\b|(?:b|bytes?|bits?)/s|bps", r
 def parse_timing_table(
     text: str, lines: list[Line], given_unit: str | None, layout: TableLayout, budget: Budget
 ) -> Timings:
-    if re.match(r"\s*\[\s*[\[{]", text):
+    if re.match(r"\s*\[\s*[\[{]", without_remarks(text)):
         table, above, noun = listed_table(parse_json(text), _TIMES, layout), [], "row"
     else:
         table, noun = read_table(text, _TIMES, layout, budget), "line"

@@ -14,7 +14,7 @@ from gcverify.formats.collectives.nccl_output import nccl_header, parse_nccl, pa
 from gcverify.formats.collectives.timing_lines import SECONDS_IN, Line
 from gcverify.formats.collectives.timing_table import parse_timing_table
 from gcverify.formats.files import FilePath, naming, read_bytes
-from gcverify.formats.json_text import parse_json
+from gcverify.formats.json_text import parse_json, without_remarks
 from gcverify.formats.text.cells import decode_text, tidied
 from gcverify.formats.text.layout import AUTOMATIC, TableLayout
 
@@ -76,7 +76,7 @@ def read_timings(
             notes += ("the time unit given was not used, since the file states its own",)
         found = f"{dimensions(time=len(timings.points))} from {_SOURCES[timings.source]}"
         others = len(lines) - len(timings.points)
-        skipped = [f"{others:,} lines of titles and messages"] * (others > 0 and text[0] != "{")
+        skipped = [f"{others:,} lines of titles and messages"] * (others > 0 and not _is_json(text))
         return replace(timings, notes=notes, reading=Reading(found, tuple(skipped)))
 
 
@@ -91,9 +91,13 @@ def _benchmark(
         if algorithm and algorithm != POINT_TO_POINT:
             return parse_imb(lines, algorithm_named(algorithm).collective, ranks)
         return parse_imb(lines, algorithm, ranks)
-    if lines[0].text.startswith("{") and '"results"' in text:
+    if _is_json(text) and '"results"' in text:
         return parse_nccl_json(cast(dict[str, Any], parse_json(text)))
     return None
+
+
+def _is_json(text: str) -> bool:
+    return without_remarks(text).lstrip().startswith("{")
 
 
 def _lines(text: str) -> list[Line]:

@@ -16,6 +16,8 @@ from gcverify.formats.collectives.schedule_file import is_xml
 from gcverify.formats.files import FilePath, naming, read_bytes
 from gcverify.formats.json_text import parse_json
 
+_OTHER_FORMAT = re.compile(rb"(?:\s|#.*+)*+\w")  # GML, DOT and lists of edges begin with a word.
+
 
 def read_topology(path: FilePath, network: Network | None = None) -> Network:
     """Read a graph of ranks and switches from GraphML or node-link JSON.
@@ -34,7 +36,15 @@ def read_topology(path: FilePath, network: Network | None = None) -> Network:
     """
     with naming(path):
         content = read_bytes(path)
-        graph = _from_graphml(content) if is_xml(content) else _from_node_link(parse_json(content))
+        if is_xml(content) and b"<gexf" not in content[:1_000]:
+            graph = _from_graphml(content)
+        elif is_xml(content) or _OTHER_FORMAT.match(content):
+            raise InputError(
+                "this is neither GraphML nor node-link JSON, and gcverify reads no other form of "
+                "graph; convert it with networkx.write_graphml"
+            )
+        else:
+            graph = _from_node_link(parse_json(content))
         directed_links(graph, network)  # So that a bad figure is blamed on this file.
     return replace(require_network(network or Network(0, 0)), topology=graph)
 

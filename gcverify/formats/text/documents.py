@@ -11,7 +11,7 @@ from typing import Any
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, read_bytes
-from gcverify.formats.json_text import parse_json
+from gcverify.formats.json_text import parse_json, without_remarks
 from gcverify.formats.text.cells import decode_text, tidied
 from gcverify.formats.text.latex import latex_rows
 from gcverify.formats.text.layout import TableLayout
@@ -100,8 +100,7 @@ def _unread(what: str) -> InputError:
 
 def _as_json(text: str) -> Document | None:
     """JSON or JSON Lines, which may stand among comments or in a Markdown fence."""
-    if re.match(r"\s*[`/#]", text):
-        text = re.sub(r"(?m)^[ \t]*(```|//|#).*", "", text)
+    text = without_remarks(text)
     if not re.match(r"\s*[\[{]", text):
         return None
     if re.match(r'\s*\{\s*".*\}[ \t]*[\r\n]\s*\{', text):

@@ -20,11 +20,25 @@ from gcverify.formats.text.table import (
 )
 
 _NAME = re.compile(r"[\w.-]+")
+_NAME_BELOW_HEADER = re.compile(r"(?m)^( ++[^\n,;|\t]++)\n([^\W\d]\w*+)( *+)(?=\n\S)")
+_TOP = 200_000
 _UNIT = re.compile(r"[(\[]\D{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
 _TITLE_WORD = re.compile(
     r"(?i)(matrix|code|coding|coefficient|order|list|table|schedule|assignment|result|example)s?"
     r"|of|for|and|in|the|by|my|.*[=:,]|[0-9]+"
 )
+
+
+def with_name_in_corner(text: str, subject: Subject) -> str:
+    """pandas prints the name of its index on a line of its own, padded like the header above."""
+    if (match := _NAME_BELOW_HEADER.search(text[:_TOP])) is None:
+        return text
+    (header, name, padding), rest = match.groups(), text[match.end() :]
+    is_label_name = subject.is_label_name(name.lower())
+    if not is_label_name and len(name + padding) != len(header):
+        return text
+    corner = name if is_label_name and not rest.startswith(f"\n{name} ") else '""'
+    return f"{text[: match.start()]}{corner}{header}\n{rest}"
 
 
 def first_row(cells: Cells, subject: Subject) -> int:
@@ -104,6 +118,13 @@ def restore_corner(table: Table, subject: Subject, layout: TableLayout) -> None:
         top.insert(0, "")
 
 
+def aligned_names(text: str, line: int, table: Table) -> list[str] | None:
+    """In a header whose columns stand two spaces apart, a name may have several words."""
+    names = re.split(" {2,}", text.split("\n", line)[line - 1].strip())
+    fits = len(names) > 1 and len(table.rows[-1]) - len(names) in (0, 1)
+    return names if fits and all(name[0].isalpha() for name in names) else None
+
+
 def take_named_header(
     table: Table, titles: dict[int, list[str]], cells: Cells, subject: Subject, layout: TableLayout
 ) -> None:
@@ -111,13 +132,8 @@ def take_named_header(
     titles, units = dict(titles), []
     if len(titles) > 1 and all(map(_UNIT.fullmatch, titles[max(titles)])):
         units = in_lines("the units", [titles.popitem()[0]])
-    corner: list[str] = []
-    if table.is_spaced and len(titles) > 1:  # pandas prints the index's name below the header.
-        *_, above, last = titles.values()
-        if len(last) == 1 and subject.is_label_name(last[0].lower()) and above[1:]:
-            units, corner = in_lines("the name of the labels", [titles.popitem()[0]]), last
     line = max(titles, default=table.lines[0] - 1)
-    names = corner + titles.get(line, [])
+    names = titles.get(line, [])
     if not titles and line in cells.comments:  # As numpy.savetxt writes a header.
         words = list(map(str.strip, cells.comments[line].split(cells.separator.strip() or None)))
         labels = [c for c, word in enumerate(words) if word and subject.is_label_name(word.lower())]
@@ -146,7 +162,7 @@ def _fitted(
 ) -> list[str] | None:
     """The names as a header of the table's width, or None if they are a title."""
     width = max(map(len, table.rows)) if subject.is_ragged else table.width
-    if not names:
+    if not names or all(" = " in name for name in names):
         return None
     has_label = bool(names[0] and subject.is_label_name(names[0].lower()))
     is_in_doubt = table.is_spaced and not layout.header
@@ -163,7 +179,8 @@ def _fitted(
         is_labelled = layout.label_column == 0 and layout.label_column is not False
         numbers = (subject.is_number(cell.replace(",", ".")) for cell in index)
         if counts_up(index) and names[1:] and (subject.is_ragged or table.rows[0][-1]):
-            if is_in_doubt and not are_alike and index[0] == "1":
+            has_phrases = not layout.header and any(re.search("[ =]", name) for name in names)
+            if (is_in_doubt or has_phrases) and not are_alike and index[0] == "1":
                 raise _title_or_header(names)
             names = ["", *names]
         elif (is_labelled and are_alike) or (all(index) and not any(numbers)):
@@ -193,7 +210,7 @@ def take_numeric_header(table: Table, subject: Subject, layout: TableLayout) -> 
         table.skipped += in_lines("the header", [line, *repeats])
         if not table.rows:
             raise InputError("the table has no row below its header")
-    elif table.width > 1 and table.rows[1:] and counts_up(table.rows[0]):
+    elif table.rows[1:] and any(r[1:] and counts_up(r) for r in (table.rows[0], table.rows[0][1:])):
         table.assumed.append("the first row is data, not a header")
 
 

@@ -11,11 +11,13 @@ from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.cells import split_text
 from gcverify.formats.text.headers import (
+    aligned_names,
     first_row,
     restore_corner,
     skip_dashes,
     take_named_header,
     take_numeric_header,
+    with_name_in_corner,
 )
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.table import (
@@ -35,6 +37,7 @@ _WITH_DECIMAL_COMMAS = re.compile(
 def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget) -> Table:
     """The table in tidied text."""
     limits = {"max_side": subject.max_side, "max_cells": subject.max_cells}
+    text = with_name_in_corner(text, subject)
     cells = split_text(text, budget, expressions=subject.expressions, **limits)
     if cells.separator == " ":
         _join_numbered_labels(cells.rows, subject)
@@ -43,6 +46,8 @@ def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget)
     titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
     if table.is_spaced:
         restore_corner(table, subject, layout)
+        if titles:
+            titles[max(titles)] = aligned_names(text, max(titles), table) or titles[max(titles)]
     take_named_header(table, titles, cells, subject, layout)
     _make_rectangular(table, subject)
     if "," in text and (cells.separator != "," or '"' in text):

@@ -52,8 +52,11 @@ def _are_labels(cells: Line, others: Callable[[], Iterable[str]]) -> bool | None
         return True
     if mostly_have_decimals(others()):
         return len(cells) >= 5 or (None if len(cells) == 4 or counts_up(cells[:3]) else False)
-    is_run = len(cells) >= 5 and numbers[-1] - numbers[0] == len(cells) - 1
-    return None if is_run and (len(cells) >= 8 or set(cells).isdisjoint(others())) else False
+    is_run = len(cells) >= 5 and len({b - a for a, b in pairwise(numbers)}) == 1
+    if (is_run and len(cells) >= 8) or (len(cells) > 2 and counts_up(cells, [0])):
+        return None
+    may_count = is_run or (len(cells) > 2 and counts_up(cells))
+    return None if may_count and set(cells).isdisjoint(others()) else False
 
 
 TRACE = Subject(
