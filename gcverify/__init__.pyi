@@ -7,6 +7,7 @@ from .atlas.safe_codes import safe_code as safe_code
 from .atlas.searching import search_seed as search_seed
 from .campaigns.campaign import run_campaign as run_campaign
 from .campaigns.result import CampaignResult as CampaignResult
+from .certificates.orders.writing import certify_order as certify_order
 from .certificates.verification import (
     Verification as Verification,
     verify_certificate as verify_certificate,

@@ -34,3 +34,10 @@ def test_gradient_code_and_certificate_version_2():
     assert (result.verdict, result.field) == ("holds", "GF(3)")
     family = gc.read_code(STORED / "gradient-code-parameters-2.json")
     assert gc.check(family).exceptions == ("x", "x - 1")
+
+
+def test_searched_task_order_and_its_certificate_version_1():
+    result = gc.verify_certificate(STORED / "task-order-certificate-1.json")
+    assert (result.verdict, str(result.lower_bound)) == ("holds", "19/20")
+    order = gc.read_order(STORED / "task-order-searched-1.json")
+    assert [[task + 1 for task in own] for own in order.orders] == result.statement["order"]

@@ -1,11 +1,11 @@
 """`gcverify check`."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from gcverify.cli import inputs
+from gcverify.cli.certifying import note_certificate
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import OUTPUT, TABLE
 from gcverify.cli.options import (
@@ -13,7 +13,6 @@ from gcverify.cli.options import (
     matrix_options,
 )
 from gcverify.cli.per_worker import racks_option
-from gcverify.cli.streams import tell
 from gcverify.core.errors import InputError
 from gcverify.formats.files import display_name, naming
 from gcverify.render.description import Description, describe
@@ -120,16 +119,7 @@ def _certify(run: Run, result: "CheckResult", path: str) -> dict[str, object]:
         with run.budget.shared(), run.budget.until_stopped():
             write_certificate(result.code, path)
         obstacle, run.is_interrupted = run.budget.reason, run.budget.is_interrupted
-    if run.is_interrupted:
-        obstacle = "interrupted"
-    outcome = f"{display_name(path)} written"
-    if obstacle is not None:
-        outcome = f"{display_name(path)} not written: {obstacle}"
-        if os.path.isfile(path):
-            outcome += ". The file of that name is an older one"
-        tell(f"Warning: {outcome}")
-    elif result.racks:
+    outcome = note_certificate(run, path, obstacle)
+    if result.racks and outcome["written"]:
         run.warn("the certificate is about the stragglers, and does not cover the racks")
-    run.note("certificate", outcome)
-    racks = {"covers_racks": False} if result.racks else {}
-    return {"written": obstacle is None, "reason": obstacle, **racks}
+    return outcome | ({"covers_racks": False} if result.racks else {})

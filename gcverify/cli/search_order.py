@@ -5,13 +5,18 @@ from typing import Any
 import click
 
 from gcverify.cli import inputs
+from gcverify.cli.certifying import note_certificate
 from gcverify.cli.command import Run, command
-from gcverify.cli.files import TABLE
+from gcverify.cli.files import OUTPUT, TABLE
 from gcverify.cli.options import SEARCH_TIME, engine_option, model_option, search_options
 from gcverify.cli.per_worker import parse_loads, racks_option
 from gcverify.cli.timing_options import timing_options
-from gcverify.core.errors import InputError
+from gcverify.core.errors import InputError, Undecided
 from gcverify.render.description import Description, describe
+
+_OPTIONS_OF_A_CASE = ("tasks", "target", "placement", "racks", "independent_tasks", "send")
+_SHARE_FOR_SEARCH = 0.25
+"""Of a time limit. The certificate finds the best order anyway, if more slowly."""
 
 
 @command(default_time=SEARCH_TIME)
@@ -42,6 +47,13 @@ from gcverify.render.description import Description, describe
     help="The share of a trace, from its end, that is kept for scoring. The default is 0.25, "
     "or 0 if the case is small enough to prove.",
 )
+@click.option(
+    "--certificate",
+    type=OUTPUT,
+    metavar="OUT",
+    help="Write a proof that no order is better, for `verify`. It needs a small case, with "
+    "exponential or shifted-exponential times.",
+)
 @engine_option
 @search_options
 def order(
@@ -51,6 +63,7 @@ def order(
     model: str,
     send: str | None,
     placement: str | None,
+    certificate: str | None,
     output: str | None,
     **options: Any,
 ) -> Description:
@@ -70,6 +83,24 @@ def order(
         workers = held.workers
     times = inputs.model(run, model)
     sends = None if send is None else inputs.model(run, send)
-    result = run.call(search_order, workers, loads, times, placement=held, send=sends, **options)
-    run.write(write_order, result.order, output)
-    return describe(result)
+    options |= {"placement": held, "send": sends}
+    if certificate is None:
+        result = run.call(search_order, workers, loads, times, **options)
+        run.write(write_order, result, output)
+        return describe(result)
+
+    from gcverify.certificates.orders.writing import certifiable_case, certify_order
+
+    assert workers is not None
+    certifiable_case(workers, loads, times, **{key: options[key] for key in _OPTIONS_OF_A_CASE})
+    result = run.call_with_share(_SHARE_FOR_SEARCH, search_order, workers, loads, times, **options)
+    obstacle = None
+    try:
+        result = result if run.is_interrupted else run.call(certify_order, result, certificate)
+    except Undecided as stop:
+        obstacle = str(stop)
+    run.write(write_order, result, output)
+    description = describe(result)
+    description.data["certificate"] = note_certificate(run, certificate, obstacle)
+    description.is_undecided |= obstacle is not None
+    return description

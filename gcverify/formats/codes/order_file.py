@@ -1,13 +1,19 @@
 """The task-order file. Tasks count from 1 in it."""
 
-from typing import Any
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
 
 from gcverify.codes.cells import as_sequence
 from gcverify.core.errors import InputError
 from gcverify.formats.files import FilePath, write_text
 from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole
-from gcverify.formats.results import from_one
+from gcverify.formats.results import exact_text, from_one
 from gcverify.orders.order import TaskOrder, valid_lists
+
+if TYPE_CHECKING:
+    from gcverify.search.orders.result import OrderSearchResult
 
 KIND = "task-order"
 VERSION = 1
@@ -39,11 +45,12 @@ def order_from_document(document: Any, transpose: bool) -> TaskOrder:
     return TaskOrder(lists, tasks=tasks, target=target, stragglers=claim)
 
 
-def write_order(order: TaskOrder, path: FilePath) -> None:
+def write_order(order: TaskOrder | OrderSearchResult, path: FilePath) -> None:
     """Write a task order as JSON, with its tasks counted from 1.
 
     Args:
-        order: The order.
+        order: The order. Given the result of a search, the file also records the model, the
+            order's mean, the lower bound and the status, under the key "search".
         path: The file, which is replaced whole or not at all. `read_order` reads it back.
 
     >>> import pathlib, tempfile
@@ -52,11 +59,31 @@ def write_order(order: TaskOrder, path: FilePath) -> None:
     ...     "[2, 1]" in pathlib.Path(folder, "order.json").read_text()
     True
     """
-    write_text(path, order_text(order))
+    if isinstance(order, TaskOrder):
+        write_text(path, order_text(order))
+    else:
+        write_text(path, order_text(order.order, search=_record(order)))
 
 
-def order_text(order: TaskOrder) -> str:
+def order_text(order: TaskOrder, **record: object) -> str:
     claim = {} if order.stragglers is None else {"stragglers": order.stragglers}
     sizes = {"tasks": order.tasks, "target": order.target, **claim}
     orders = list(map(from_one, order.orders))
-    return format_json({"kind": KIND, "version": VERSION, **sizes, "orders": orders})
+    return format_json({"kind": KIND, "version": VERSION, **sizes, **record, "orders": orders})
+
+
+def _record(result: OrderSearchResult) -> dict[str, object]:
+    """The keys are those of `search order --json`, and of the arguments that give the times."""
+    values = {
+        "objective": result.objective,
+        "error": result.delay.error,
+        "lower_bound": result.lower_bound,
+    }
+    names = "model independent_tasks send is_placed racks status optimal_for bound_source engine"
+    return {
+        **{name: value if value < math.inf else None for name, value in values.items()},
+        "exact": exact_text(result.exact),
+        "method": result.delay.method,
+        "certified_bound": exact_text(result.certified_bound),
+        **{name: getattr(result, name) for name in names.split()},
+    }

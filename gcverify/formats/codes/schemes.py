@@ -19,7 +19,7 @@ from gcverify.orders.order import TaskOrder
 _Scheme = TypeVar("_Scheme", GradientCode, TaskOrder)
 _CODE_KEYS = ("kind", "version", "rows", "stragglers", "rounding", "field", "parameters")
 _ORDER_KEYS = ("kind", "version", "orders", "stragglers", "tasks", "target")
-_RECORDS_OF_SEARCHES = ("atlas", "campaign")
+_RECORDS_OF_SEARCHES = ("atlas", "campaign", "search")
 # Passing over one of these could change the verdict. Any other unknown key is only reported.
 _KEY_WITH_MEANING = re.compile(
     r"(?i)field|ring|mod|modul(us|o)|char(acteristic)?|prime|gf|galois.*|finite.?field"

@@ -59,7 +59,7 @@ def describe(result: OrderSearchResult, name: str | None) -> Description:
         facts.append(("proved best", _scope(result)))
     if delay.trials is not None:
         facts.append(("scored on", f"{_sample(result)}; errors are half-widths of 95% intervals"))
-    if _is_placed(result):
+    if result.is_placed:
         facts.append(
             ("note", "of the baselines, only 'as given' and the random ones keep to the placement")
         )
@@ -85,7 +85,7 @@ def _data(result: OrderSearchResult) -> dict[str, object]:
     return {
         **fields(result, "status optimal_for engine objective racks"),
         **fields(result.delay, _KEYS_OF_A_DELAY),
-        **fields(result, "lower_bound bound_source bound_confirmed"),
+        **fields(result, "lower_bound bound_source bound_confirmed certified_bound"),
         **fields(result.order, "workers tasks target"),
         "orders": list(map(from_one, result.order.orders)),
         "baselines": [
@@ -132,8 +132,9 @@ def _bound(result: OrderSearchResult) -> str:
         return "infinite, so no order has a finite mean"
     text = f"{result.lower_bound:.7g}, {_SOURCES[result.bound_source]}"
     if result.bound_source in ("branch-and-bound", "cp-sat"):
-        text += ", confirmed by enumeration" if result.bound_confirmed else " alone"
-        text += ", for this placement only" if _is_placed(result) else ""
+        if result.bound_confirmed or result.certified_bound is None:
+            text += ", confirmed by enumeration" if result.bound_confirmed else " alone"
+        text += ", for this placement only" if result.is_placed else ""
     text += ", for all orders, even those that need a rack" * bool(result.racks)
     if result.status != "optimal" and 0 < result.objective < math.inf:
         text += f"; {1 - result.lower_bound / result.objective:.1%} below the order found"
@@ -148,7 +149,7 @@ def _racks(result: OrderSearchResult) -> str:
 
 def _scope(result: OrderSearchResult) -> str:
     rounds = counted(result.rounds_searched or 0, "round")
-    among = "among orders with this placement, " if _is_placed(result) else ""
+    among = "among orders with this placement, " if result.is_placed else ""
     among = among or "among all orders, whether or not they need a rack, " * bool(result.racks)
     if result.optimal_for == "searched-rounds":
         return f"{among}only for the {rounds} searched, not for those that score it"
@@ -166,7 +167,3 @@ def _sample(result: OrderSearchResult) -> str:
     if result.rounds_held_out:
         return f"the last {counted(result.rounds_held_out, 'round')}, held out from the search"
     return f"the {counted(result.rounds_searched, 'round')} searched"
-
-
-def _is_placed(result: OrderSearchResult) -> bool:
-    return any(baseline.name == "given" for baseline in result.baselines)

@@ -11,6 +11,7 @@ from gcverify.search.engines import FoundBy, Status
 
 BoundSource = Literal["branch-and-bound", "cp-sat", "concentration", "no-repeats"]
 OptimalFor = Literal["model", "trace", "placement", "searched-rounds"]
+NO_SEARCH_RAN = "no search ran within the limits, so this is a baseline or the greedy start"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class OrderSearchResult(Displayed):
         engine: What found the order. A baseline or the greedy start is a "construction".
         racks: The names of the racks, any one of which the order can lose. The bound and a proof
             cover all orders, also those that cannot.
+        is_placed: Whether the search kept to a placement.
+        model: The time of one task, as text. None for a trace or SciPy's distributions.
+        independent_tasks: Whether each task drew its own time.
+        send: The time of sending, as text, or "not given as text". None if there is none.
+        certified_bound: The lower bound that `certify_order` wrote a certificate of.
 
     >>> from gcverify import search_order
     >>> result = search_order(4, 3, "exp(1)")
@@ -80,6 +86,11 @@ class OrderSearchResult(Displayed):
     warnings: tuple[str, ...]
     engine: FoundBy = "construction"
     racks: tuple[str, ...] = ()
+    is_placed: bool = False
+    model: str | None = None
+    independent_tasks: bool = False
+    send: str | None = None
+    certified_bound: Fraction | None = None
 
     @property
     def objective(self) -> float:

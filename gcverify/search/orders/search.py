@@ -28,7 +28,7 @@ from gcverify.search.orders.judging import Judge
 from gcverify.search.orders.problem import Lists, Problem, valid_problem
 from gcverify.search.orders.proof import list_counts
 from gcverify.search.orders.racks import RackKeeper
-from gcverify.search.orders.result import OptimalFor, OrderSearchResult
+from gcverify.search.orders.result import NO_SEARCH_RAN, OptimalFor, OrderSearchResult
 from gcverify.search.orders.scoring import Scorer
 from gcverify.search.orders.starts import filled
 from gcverify.search.orders.states import fits_in_a_table
@@ -107,7 +107,20 @@ def search_order(
         with suppress(Undecided):
             job.search(engines)
         result = job.conclude()
-    return budget.finish(result or job.conclude())
+    result = replace(
+        result or job.conclude(),
+        is_placed=placement is not None,
+        model=_as_text(model),
+        independent_tasks=timing.independent_tasks,
+        send=None if send is None else _as_text(send) or "not given as text",
+    )
+    return budget.finish(result)
+
+
+def _as_text(model: Model) -> str | None:
+    if isinstance(model, list | tuple) and all(isinstance(own, str) for own in model):
+        return "; ".join(model)
+    return str(model) if isinstance(model, str) else None
 
 
 def _effort(budget: Budget) -> float:
@@ -230,7 +243,7 @@ class _Job:
     def _warnings(self, best: Lists, delay: Delay, bound: Bound, is_met: bool) -> Iterator[str]:
         yield from (*delay.warnings, *self._times.timing.warnings)
         if not is_met and not (self._turns and self._turns.has_searched):
-            yield "no search ran within the limits, so this is a baseline or the greedy start"
+            yield NO_SEARCH_RAN
         if bound.value > delay.mean + delay.error and delay.method == "monte-carlo":
             yield f"the true mean is at least {bound.value:.6g}, which the trials understate"
         is_fitted = not (self._held_out or self._problem.never_repeats(best))
