@@ -52,7 +52,13 @@ def inlined(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
 
 def subroutine(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """For helpers that only kernels call, and that make no array. They compile far sooner."""
-    return cast(Callable[_Arguments, _Result], numba.njit(**_SUBROUTINE)(function))
+    compiled = numba.njit(**_SUBROUTINE)(function)
+    template = compiled.get_call_template
+    # Otherwise numba compiles it afresh for each constant that it is called with.
+    compiled.get_call_template = lambda arguments, keywords: template(
+        tuple(map(numba.types.unliteral, arguments)), keywords
+    )
+    return cast(Callable[_Arguments, _Result], compiled)
 
 
 def inlined_subroutine(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
