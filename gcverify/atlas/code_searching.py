@@ -20,6 +20,7 @@ from gcverify.orders.order import TaskOrder
 from gcverify.search.codes.problem import CodeProblem, Entries, valid_problem
 from gcverify.search.codes.result import CodeSearchResult, Frontier
 from gcverify.search.codes.search import CodeSearch, KnownCodes
+from gcverify.search.codes.supports import can_be_placed, least_support
 from gcverify.search.codes.templates import Template, seed_template
 from gcverify.search.engines import (
     DEFAULT_SEARCH_SECONDS,
@@ -63,8 +64,9 @@ def search_code(
         workers: Their number. It may be None with a `placement`.
         stragglers: The least number that must be tolerated.
         load: The most parts that a worker may hold: one number, or one for each worker. The
-            default is no limit with a `model` or a `placement`. Otherwise it is the least
-            possible, or that of groups with equal rows if no code is found at the least.
+            default is no limit with a `model` or a `placement`, except the tasks that a trace
+            times. Otherwise it is the least possible, or that of groups with equal rows if no
+            code is found at the least.
         parts: The number of parts. The default is one for each worker.
         placement: The parts that each worker has, as `read_placement` gives them.
         entries: "any", "real", or "binary" for only 0 and 1.
@@ -93,6 +95,8 @@ def search_code(
         workers, stragglers, load, parts, placement, entries, racks, dtype, has_model
     )
     timings = _timings(model, holdout, problem.workers)
+    if load is None:
+        problem = _within_the_trace(problem, timings[0])
     is_patient = work is not None or budget.has_time_limit
     is_constrained = entries == "binary" or bool(problem.racks or problem.dtype)
     roomy = replace(problem, limits=(problem.load_of_groups,) * problem.workers)
@@ -173,8 +177,12 @@ def search_frontier(
     budget = Budget(time_limit, progress, work=work, default_seconds=DEFAULT_SEARCH_SECONDS)
     widest = valid_problem(workers, stragglers, load, parts, None, entries, racks, dtype, True)
     timings = _timings(model, holdout, widest.workers)
-    problems = list(_along_the_frontier(widest, has_limit=load is not None))
-    found, warnings, refusal = list[CodeSearchResult](), [], None
+    if load is None:
+        widest = _within_the_trace(widest, timings[0])
+    least_support(widest)  # If even this is impossible, it says why.
+    problems = list(filter(can_be_placed, _along_the_frontier(widest, has_limit=load is not None)))
+    problems = problems or [widest]
+    found, warnings = list[CodeSearchResult](), []
     with budget.until_stopped():
         for place, problem in enumerate(problems):
             budget.poll()
@@ -188,10 +196,8 @@ def search_frontier(
                 )
             except Undecided:
                 warnings.append(f"no code was found for {case}")
-            except InputError as impossible:
-                refusal = impossible
     if not found:
-        raise refusal if refusal and not warnings else Undecided(budget.reason or warnings[0])
+        raise Undecided(budget.reason or warnings[0])
     if budget.reason is not None:
         warnings.append(f"the frontier is incomplete: {budget.reason}")
     warnings += [warning for each in found for warning in each.warnings]
@@ -226,6 +232,21 @@ def _timings(
     timing = resolve_timing(model)
     timing.require_workers(workers)
     return split_rounds(timing, holdout, by_default=True)
+
+
+def _within_the_trace(problem: CodeProblem, timing: Timing | None) -> CodeProblem:
+    """A trace with a time for each task cannot score a worker that holds more parts than that."""
+    times = timing.trace.task_times if timing and timing.trace else None
+    if times is None:
+        return problem
+    limits = tuple(min(limit, times.shape[2]) for limit in problem.limits)
+    narrowed = replace(problem, limits=limits)
+    if can_be_placed(problem) and not can_be_placed(narrowed):
+        raise InputError(
+            f"the trace has times for {times.shape[2]:,} tasks a worker, but every such code "
+            "gives some worker more parts than that"
+        )
+    return narrowed
 
 
 def _most_copies(problem: CodeProblem, has_model: bool) -> int:

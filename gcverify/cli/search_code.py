@@ -76,11 +76,12 @@ def code(
 ) -> Description:
     """Find the gradient code that decodes soonest under your constraints."""
     if workers is None and placement is None:
-        raise InputError("give -n or --placement")
+        raise InputError("give the number of workers with -n, or their parts with --placement")
     if frontier and (placement or output):
         raise InputError("--frontier varies the load, so it takes neither --placement nor -o")
     if not frontier and (plot or stragglers is None):
-        raise InputError("--plot needs --frontier" if plot else "give -s, or ask for --frontier")
+        missing = "give the stragglers to tolerate with -s, or compare all numbers with --frontier"
+        raise InputError("--plot needs --frontier" if plot else missing)
     loads = None if load is None else parse_loads(load)
 
     from gcverify.atlas.code_searching import search_code, search_frontier

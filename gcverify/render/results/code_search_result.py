@@ -15,13 +15,13 @@ QUANTITIES = {"replies": "expected replies", "delay": "mean delay"}
 
 def describe(result: CodeSearchResult, name: str | None) -> Description:
     code, quantity = result.code, QUANTITIES[result.minimised]
-    loads = sorted(Counter(result.loads).items(), reverse=True)
     facts = [
         ("matrix", f"{describe_matrix(code)}; checked exactly"),
         ("stragglers", f"any {result.stragglers}"),
-        ("loads", ", ".join(f"{load} on {counted(count, 'worker')}" for load, count in loads)),
+        ("loads", _loads(result.loads)),
         ("found by", finder_text(result.engine)),
         ("lower bound", _bound(result)),
+        ("among", _rivals(result)),
         ("method", _method(result)),
     ]
     if result.dtype_error is not None:
@@ -36,7 +36,7 @@ def describe(result: CodeSearchResult, name: str | None) -> Description:
     return Description(
         "code-search",
         result.status,
-        f"a code with {quantity} {value}",
+        f"a code{' on this placement' * result.has_placement} with {quantity} {value}",
         {**data, "rows": written_rows(code)},
         facts,
         [listing],
@@ -52,12 +52,27 @@ def value_text(value: float, error: float) -> str:
     return f"{value:.6g}" if error <= 1e-7 * value else f"{value:.4g} ± {error:.2g}"
 
 
+def _loads(loads: tuple[int, ...]) -> str:
+    counts = sorted(Counter(loads).items(), reverse=True)
+    return ", ".join(f"{load} on {counted(count, 'worker')}" for load, count in counts)
+
+
+def _rivals(result: CodeSearchResult) -> str:
+    """The codes that the bound is about."""
+    limits, rivals = result.load_limits, "codes of this size and tolerance"
+    if result.has_placement:
+        rivals += " on this placement"
+    if len(set(limits)) > 1:
+        return f"{rivals}, with each worker within its own limit on load ({_loads(limits)})"
+    return f"{rivals}, with a load of at most {limits[0]}"
+
+
 def _bound(result: CodeSearchResult) -> str:
-    reach = f"{result.lower_bound:.6g}"
+    reach = value_text(result.lower_bound, 0)
     if result.status == "optimal":
-        reach = "met, so no code over any field does better at this load and tolerance"
+        reach = "met, so no code over any field does better"
     if result.bound_source == "formula":
-        return f"{reach}. It is a theorem about where the parts can be"
+        return f"{reach}. It is a theorem, since the replies must hold every part"
     stored = " that the atlas records" if result.bound_stored else ""
     return f"{reach}. It is from an exhaustive search over matroids{stored}"
 

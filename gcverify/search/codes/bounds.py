@@ -28,7 +28,7 @@ def replies_bound(problem: CodeProblem, budget: Budget) -> Fraction:
     copies, extra = divmod(sum(limits), k)
     is_even = not extra and len(set(limits)) == 1
     # The seeds' bound needs every part to have the same number of copies, unless blocks meet it.
-    if is_even and (copies == problem.stragglers + 1 or n % copies == 0):
+    if is_even and (copies == problem.copies or n % copies == 0):
         is_a_seed = k == n and copies == problem.stragglers + 1
         bound = formula_bound if is_a_seed else covering_bound
         seeds = bound(Objective(n, copies, None, budget), budget)
@@ -49,7 +49,10 @@ def replies_bound(problem: CodeProblem, budget: Budget) -> Fraction:
         too_few = stats.binom.cdf(fewest - 1, n, 1 - late)
         return np.asarray(np.max([finner, late ** holders[0], too_few], axis=0))
 
-    return max(seeds, Fraction(fewest), Fraction((n + 1) * lower_sum(waiting)))
+    # The lower sum falls a little short, so only these exact bounds can be met.
+    others = n - int(holders[0])
+    rarest_part = sum(Fraction(math.comb(others, m), math.comb(n, m)) for m in range(fewest, n))
+    return max(seeds, Fraction(fewest + rarest_part), Fraction((n + 1) * lower_sum(waiting)))
 
 
 def delay_bound(problem: CodeProblem, timing: Timing, budget: Budget) -> float:

@@ -33,6 +33,8 @@ class CodeProblem:
     entries: Entries
     racks: Racks
     dtype: FloatType | None
+    limits_without_placement: tuple[int, ...] | None = None
+    """A placement narrows the `limits`. These were asked for."""
 
     @property
     def workers(self) -> int:
@@ -114,9 +116,12 @@ def valid_problem(
     elif load is None and not has_model:
         # With no limit, one worker could hold everything, and one reply would always do.
         load = -(-k * max(s + 1, 2 if named_racks else 1) // n)
-    limits = tuple(map(min, _valid_loads(k if load is None else load, n), most))
+    asked = tuple(min(own, k) for own in _valid_loads(k if load is None else load, n))
+    limits = tuple(map(min, asked, most))
     kind = None if dtype is None else float_type(dtype)
-    return CodeProblem(s, k, limits, holders, entries, named_racks, kind)
+    return CodeProblem(
+        s, k, limits, holders, entries, named_racks, kind, asked if holders else None
+    )
 
 
 def _valid_loads(load: int | Iterable[int], workers: int) -> list[int]:

@@ -40,16 +40,17 @@ class CodeSearchResult(Displayed):
 
     Attributes:
         code: The code.
-        status: "optimal" if it meets the lower bound, and so is the best under the constraints.
-            Otherwise "best-found".
+        status: "optimal" if its expected replies meet the lower bound, and otherwise "best-found".
         minimised: The expected "replies", or the mean "delay" under a model.
         objective: Its value.
         exact: The same as a fraction, where that is known.
         method, error: How the value is known, and how well, as for a `Delay`.
-        lower_bound: No code over any field does better under the constraints. With a trace, that
-            is about the rounds that were scored.
+        lower_bound: No code over any field does better under the constraints, with as many workers
+            and parts. With a trace, that is about the rounds that were scored.
         bound_source: A closed "formula", or an exhaustive "matroid-search".
         bound_stored: Whether that search's result was read from the atlas.
+        load_limits: The most parts that each worker was allowed. The bound assumes these.
+        has_placement: Whether a placement was given. The bound is then about that one alone.
         engine: What found the code. "atlas" means that it is a stored seed, or has one in it.
         stragglers: How many it is proved to tolerate, which may be more than was asked.
         loads: The number of parts that each worker holds.
@@ -76,6 +77,8 @@ class CodeSearchResult(Displayed):
     lower_bound: float
     bound_source: BoundSource
     bound_stored: bool
+    load_limits: tuple[int, ...]
+    has_placement: bool
     engine: FoundBy
     stragglers: int
     loads: tuple[int, ...]

@@ -1,22 +1,14 @@
 """Where the parts can go. A maximum flow finds a support, or the constraints that rule all out."""
 
-import math
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from ortools.graph.python.max_flow import SimpleMaxFlow
-from ortools.sat.python import cp_model
 
-from gcverify.codes.code import GradientCode
-from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.search.codes.problem import CodeProblem, Holders
-from gcverify.search.cp_sat import solve
-
-_WORK_FOR_TEAMS = 2.0
 
 
 def least_support(problem: CodeProblem) -> Holders:
@@ -27,6 +19,10 @@ def least_support(problem: CodeProblem) -> Holders:
     if problem.placement is None and (wrapped := _wrapped_support(problem)):
         return wrapped
     return support
+
+
+def can_be_placed(problem: CodeProblem) -> bool:
+    return _support_by_flow(problem) is not None
 
 
 def _wrapped_support(problem: CodeProblem) -> Holders | None:
@@ -70,10 +66,11 @@ def _support_by_flow(problem: CodeProblem) -> Holders | None:
 
 def _clash(problem: CodeProblem) -> str:
     """Constraints are dropped while the rest stay impossible, so each that is named matters."""
+    problem = replace(problem, limits=problem.limits_without_placement or problem.limits)
     unlimited = (problem.parts,) * problem.workers
     absent: dict[str, Any] = {"racks": {}, "limits": unlimited, "placement": None, "stragglers": 0}
     for name, value in absent.items():
-        if _support_by_flow(weaker := replace(problem, **{name: value})) is None:
+        if not can_be_placed(weaker := replace(problem, **{name: value})):
             problem = weaker
     s, k, copies = problem.stragglers, problem.parts, problem.copies
     named = [
@@ -100,55 +97,6 @@ def _clash(problem: CodeProblem) -> str:
             f"but the loads add up to {sum(problem.limits):,}"
         )
     return f"{clash} cannot be met together. {need}, and the workers that may hold it lack the room"
-
-
-def polynomial_code(workers: int, support: Holders) -> GradientCode:
-    """A code on any support whose parts all have d holders. Any d − 1 workers may straggle.
-
-    Up to the scale of each row, a column is the monic polynomial with a zero at every worker
-    that lacks the part. Enough of its values give its leading coefficient, 1.
-    """
-    rows: list[list[Fraction | int]] = [[0] * len(support) for _ in range(workers)]
-    for part, holders in enumerate(support):
-        for worker in holders:
-            others = (worker - other for other in holders if other != worker)
-            rows[worker][part] = Fraction(1, math.prod(others))
-    scales = [math.lcm(*(entry.denominator for entry in row)) for row in rows]
-    return GradientCode([[e * scale for e in row] for row, scale in zip(rows, scales, strict=True)])
-
-
-def team_code(problem: CodeProblem, support: Holders, budget: Budget) -> GradientCode | None:
-    """A binary code of s + 1 or more teams, each of which holds every part once.
-
-    It is the construction of Charalambides, Mahdavifar and Hero, "Numerically Stable Binary
-    Gradient Coding", with teams that CP-SAT chooses. One team stays out of each rack.
-    """
-    n, k, teams = problem.workers, problem.parts, range(problem.copies)
-    model = cp_model.CpModel()
-    is_in = [[model.new_bool_var("") for _ in range(n)] for _ in teams]
-    for choices in zip(*is_in, strict=True):
-        model.add_at_most_one(choices)
-    for team in is_in:
-        if problem.placement is None:
-            model.add(cp_model.LinearExpr.weighted_sum(team, problem.limits) >= k)
-        for holders in set(support) if problem.placement else ():
-            model.add_bool_or([team[worker] for worker in holders])
-    for lost in problem.racks.values():
-        is_spared = [model.new_bool_var("") for _ in teams]
-        model.add_bool_or(is_spared)
-        for team, spared in zip(is_in, is_spared, strict=True):
-            model.add_bool_and([~team[worker] for worker in lost]).only_enforce_if(spared)
-    (solved,) = budget.in_parallel([lambda: solve(model, _WORK_FOR_TEAMS, 0, budget.stopped)])
-    if solved.answer != "optimal":
-        return None
-    rows, loads = [[0] * k for _ in range(n)], [0] * n
-    for team in is_in:
-        members = [worker for worker in range(n) if solved.solver.value(team[worker])]
-        for part in range(k):
-            able = [w for w in members if problem.placement is None or w in support[part]]
-            worker = min((w for w in able if loads[w] < problem.limits[w]), key=loads.__getitem__)
-            rows[worker][part], loads[worker] = 1, loads[worker] + 1
-    return GradientCode(rows)
 
 
 def usable_placement(problem: CodeProblem, least: Holders) -> Holders:

@@ -1,0 +1,113 @@
+"""What a code search calls impossible or unbeatable, against every 0/1 table of a tiny case."""
+
+import itertools
+import math
+import random
+
+import numpy as np
+import pytest
+
+import gcverify as gc
+from gcverify.core.budget import Budget
+from gcverify.delay.timing import resolve_timing
+from gcverify.search.codes.bounds import delay_bound, replies_bound
+from gcverify.search.codes.problem import valid_problem
+from gcverify.search.codes.supports import least_support
+
+NAMES = {"s": "straggler", "loads": "limit on load", "held": "the placement", "racks": "the racks"}
+
+
+def request(seed):
+    draw = random.Random(seed)
+    n, k = draw.choice([(3, 2), (3, 3), (3, 4), (4, 2), (4, 3), (5, 2), (6, 2)])
+    held = [draw.sample(range(k), draw.randint(1, k)) for _ in range(n)]
+    constraints = {
+        "s": draw.choice([0, 0, 1, 1, 2]),
+        "loads": draw.choice([[draw.randint(1, k)] * n, [draw.randint(0, k) for _ in range(n)]]),
+        "held": draw.choice([None, held]),
+        "racks": draw.choice([None, [draw.randrange(3) for _ in range(n)]]),
+    }
+    return n, k, constraints
+
+
+def problem_of(n, k, s, loads, held, racks):
+    placement = held and gc.TaskOrder(held, tasks=k)
+    return valid_problem(n, s, loads, k, placement, "any", racks, None, True)
+
+
+def tables(n, k, s=0, loads=None, held=None, racks=None):
+    """By table, worker and part: those that hold every part after any loss to be tolerated."""
+    every = (np.arange(1 << n * k)[:, None] >> np.arange(n * k) & 1).reshape(-1, n, k)
+    fits = (every.sum(axis=1) > s).all(axis=1) & (every.sum(axis=2) <= (loads or k)).all(axis=1)
+    for worker, own in enumerate(held or ()):
+        fits &= ~np.delete(every[:, worker], own, axis=1).any(axis=1)
+    for rack in set(racks or ()):
+        fits &= every[:, np.not_equal(racks, rack)].any(axis=1).all(axis=1)
+    return every[fits]
+
+
+def soonest(every, arrivals):
+    """The least mean time until all parts are held. Arrivals are by table, round and worker."""
+    first = np.where(every[:, None], arrivals[..., None], np.inf).min(axis=2)
+    return first.max(axis=2).mean(axis=1).min()
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_a_refusal_is_true_and_no_table_beats_a_bound(seed):
+    n, k, constraints = request(seed)
+    problem, every = problem_of(n, k, **constraints), tables(n, k, **constraints)
+    if not len(every):
+        with pytest.raises(gc.InputError, match="no such code") as refusal:
+            least_support(problem)
+        clash = str(refusal.value).partition("cannot be met")[0]
+        named = {key: constraints[key] for key, name in NAMES.items() if name in clash}
+        assert not len(tables(n, k, **named))
+        for dropped in named:
+            assert len(tables(n, k, **{key: named[key] for key in named.keys() - {dropped}}))
+        return
+    least_support(problem)
+    sets = np.array(list(itertools.product([0, 1], repeat=n)))
+    shares = [1 / math.comb(n, size) for size in sets.sum(axis=1)]
+    assert replies_bound(problem, Budget()) <= (~(sets @ every).all(axis=2) @ shares).min() + 1e-12
+    generator = np.random.default_rng(seed)
+    times = generator.integers(1, 9, (6, n, k)).astype(float)
+    times[0, 0] = np.inf
+    times = times if seed % 2 else np.repeat(times[:, :, :1], k, axis=2)
+    trace = gc.Trace(times if seed % 2 else times[:, :, 0])
+    loads = np.maximum(every.sum(axis=2), 1)
+    arrivals = times.cumsum(axis=2)[:, np.arange(n), loads - 1].transpose(1, 0, 2)
+    assert delay_bound(problem, resolve_timing(trace), Budget()) <= soonest(every, arrivals) + 1e-12
+
+
+def test_a_placement_is_named_if_the_loads_alone_would_do():
+    placement = gc.TaskOrder([[0], [0, 1, 2], [0, 1, 2]])
+    with pytest.raises(gc.InputError, match="the limit on load and the placement cannot"):
+        gc.search_code(None, 1, 2, placement=placement)
+
+
+def test_a_proof_says_among_which_codes(cli, tmp_path):
+    (tmp_path / "ring.csv").write_text("1,1,0,0,0\n0,1,1,0,0\n0,0,1,1,0\n0,0,0,1,1\n1,0,0,0,1\n")
+    text = " ".join(cli("search", "code", "-s", 1, "--placement", "ring.csv").stdout.split())
+    assert "PROVED BEST: a code on this placement with expected replies 19/5" in text
+    assert "among codes of this size and tolerance on this placement" in text
+    unequal = gc.search_code(3, 0, [3, 1, 1], work=0.1)
+    assert (unequal.load_limits, unequal.has_placement) == ((3, 1, 1), False)
+    assert gc.search_code(3, 0, [3, 1, 0], work=0.1).status == "optimal"
+
+
+def test_an_infinite_bound_stays_infinite():
+    trace = gc.Trace([[np.inf, np.inf], [1, 1]])
+    assert gc.search_code(2, 0, model=trace, holdout=0, work=0.05).lower_bound == math.inf
+
+
+def test_a_trace_of_tasks_limits_the_load_by_default():
+    trace = gc.Trace(np.random.default_rng(0).exponential(size=(8, 4, 2)))
+    assert gc.search_code(4, 1, model=trace, work=0.05).load_limits == (2,) * 4
+    with pytest.raises(gc.InputError, match="times for 2 tasks a worker, but every such code"):
+        gc.search_code(4, 2, model=trace)
+
+
+def test_a_frontier_is_refused_only_if_no_load_allows_a_code():
+    assert gc.search_frontier(8, racks=[*"aaaaaaab"], work=0.1).codes[0].code.load == 8
+    with pytest.raises(gc.InputError, match="the limit on load and the racks"):
+        gc.search_frontier(4, load=3, racks=[*"aaab"], work=0.1)
