@@ -11,6 +11,8 @@ from gcverify.formats.codes.record_file import parse_record
 from tests.conftest import ROOT
 
 Layout = gc.TableLayout
+IDENTITY = r"\begin{pmatrix} 1 & 0 \\ 0 & 1 \end{pmatrix}"
+OPERATIONS = ["B = J - @", r"B = \mathbf{J}_2 - @", r"A \cdot @", "B = D@", r"@ \oplus C", "@ P"]
 HALVES = gc.GradientCode([[0.5, 1, 0], [0, 1, -1], [0.5, 0, 1]])
 
 
@@ -37,6 +39,9 @@ def short(value):
         "Row Labels,1,2,3,Grand Total\n1,.5,1,0,1.5\n2,0,1,-1,0\n3,.5,0,1,1.5\nGrand Total,1,2,0,3",
         "     1  2  3\nn           \n1  0.5  1  0\n2  0.0  1 -1\n3  0.5  0  1",
         "Code for n + 1 workers\nE*\n,g-1,g-2,g-3\nnode-1,0.5,1,0\nnode-2,0,1,-1\nnode-3,0.5,0,1",
+        "tensor([[.5, 1., 0.],\n [0., 1., -1.],\n [.5, 0., 1.]], device='cuda:0')",
+        r"B = \begin{pmatrix} .5&0&.5\\1&1&0\\0&-1&1\end{pmatrix}_{3\times 3}^T",
+        r"The code - B - is \begin{pmatrix} .5&1&0\\0&1&-1\\.5&0&1\end{pmatrix}. A worker sends",
         ",index,0,1,2\n0,7,0.5,1,0\n1,8,0,1,-1\n2,9,0.5,0,1",
     ],
     ids=short,
@@ -91,6 +96,18 @@ def test_traces(saved, text):
         (gc.read_code, "ω,ω^2,ω\n1,0,1\n0,1,1", "row 1, column 1"),
         (gc.read_code, "1+x,1,0\n1-x,0,1\n2x,1,1", "unknown symbol 'x'"),
         (gc.read_code, "x,1,0\n-x,0,1\ny,1,1", "unknown symbol 'x'"),
+        (gc.read_code, "½,½,¼\n1,1,-1\n1,0,1", "row 1, column 1"),
+        (gc.read_code, "1/2/2024,1,0\n0,1,-1", "line 1: '1/2/2024' may be a fraction"),
+        (gc.read_code, "1,0\n2024-01-02,1", "line 2: .* for a date"),
+        (gc.read_code, "1-Feb,1,0\n1-Mar,1,-1\n1-Apr,0,1", "for a date"),
+        (gc.read_code, "B = [1 2; 0 1];\nB = B';", "after the matrix"),
+        (gc.read_code, "B = 2*[1 2; 0 1]", "longer expression"),
+        (gc.read_code, "   0\n0  1\n..  ...\n\n[99 rows x 1 columns]", "pandas' abridged"),
+        *((gc.read_code, text.replace("@", IDENTITY), "cannot apply") for text in OPERATIONS),
+        (gc.read_trace, "a,b,c\n900ms,2,3\n1.1s,1.2,3", "'900ms' is not a number; leave out"),
+        (gc.read_trace, "a (ms),b (s)\n1500,2\n1100,1.2", "the units ms and s"),
+        (gc.read_trace, "round,worker,time,unit\n1,a,1,s\n1,b,300,ms", "the units ms and s"),
+        (gc.read_trace, "round,worker,time,end\n1,a,1,ok\n1,b,30,timeout", "line 3 has a time"),
         (gc.read_order, "Cyclic order, full load\n1,2,3\n2,3,1\n3,1,2", "a title or a header"),
         (gc.read_placement, "1,0,1\n0,#REF!,1", "worker 2, part 2: '#REF!' is not 0 or 1"),
         (gc.read_trace, "0,1,2\n0,0,.5\n0,1,.6\n1,0,.7\n1,1,.8", "--header"),

@@ -33,10 +33,18 @@ _LABEL_NAME = re.compile(
 )
 _COLUMN_NUMBERS = re.compile(r"(col(umn)?|part|task|j)([ _]?(id|idx|index|no|number))?")
 _LABEL_WITH_COLON = re.compile(r"(?m)^ *((?:[A-Za-z]+[ _]?)?[0-9]+):(?=[0-9,; \t]*$)")
-_IN_PARENTHESES = re.compile(r"\([0-9][0-9.,]*\)")
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = re.compile(rf"\d\d?[-. ]{_MONTH}|{_MONTH}-\d\d|\d\d?/\d\d?/(?:20)?\d\d|20\d\d-\d\d-\d\d")
+_MARKS_OF_SPREADSHEETS = {
+    re.compile(r"\([0-9][0-9.,]*\)"): (
+        "a spreadsheet's way to write a negative number; write its sign, without the parentheses"
+    ),
+    _DATE: "a fraction that a spreadsheet took for a date; enter it again, as text or as a decimal",
+}
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf(inity)?)|#[a-z/0]+[!?]?")
 _ARITHMETIC = re.compile(
-    r"[\w)] ?(\*\*?|[+^]) ?[-\w(]|^[-(]{0,3}+([0-9]++ ?[-/]? ?\(?|(?<=-))[^\W\d]\b"
+    r"[\w)] ?(\*\*?|[+^]) ?[-\w(]|[²³¼-¾⅐-⅞]"
+    r"|^[-(]{0,3}+([0-9]++ ?[-/]? ?\(?|(?<=-))[^\W\d]\b"  # Such as 1 - x, 2x or -x.
 )
 _NOT_IN_A_FORMULA = re.compile(r"[^-+*/^(). \w]|\w \w")
 _Others = Callable[[], Iterable[str]]
@@ -46,7 +54,8 @@ def _is_entry(cell: str) -> object:
     """A formula in unknown symbols counts too, so that it is refused and not taken for a name."""
     if NUMBER.fullmatch(cell) or looks_like_entry(cell) or _NOT_FINITE.fullmatch(cell.lower()):
         return True
-    return _ARITHMETIC.search(cell) and not _NOT_IN_A_FORMULA.search(cell)
+    is_formula = _ARITHMETIC.search(cell) and not _NOT_IN_A_FORMULA.search(cell)
+    return is_formula or _DATE.fullmatch(cell)
 
 
 def _label_entries(cells: Line, others: _Others) -> bool | None:
@@ -102,14 +111,14 @@ def code_table(document: Document, layout: TableLayout, budget: Budget) -> Table
     if layout.columns is None:
         refuse_unlike_columns(table, columns, _CODE)
     table.rows = cells_in(table, columns)
-    for line, row in (
-        zip(table.lines, table.rows, strict=True) if "(" in (document.text or "") else ()
-    ):
-        for cell in filter(_IN_PARENTHESES.fullmatch, row):
-            raise InputError(
-                f"line {line}: {quoted(cell)} may be a spreadsheet's way to write a negative "
-                "number; write its sign, without the parentheses"
-            )
+    # Plain numbers have none of these signs, which spares a large table the look at each cell.
+    text = document.text or ""
+    has_signs = any(sign in text for sign in "(/JFMASOND") or re.search(r"-\d\d-", text)
+    unusual = set().union(*table.rows) if has_signs else ()
+    for pattern, cause in _MARKS_OF_SPREADSHEETS.items():
+        for cell in sorted(filter(pattern.fullmatch, unusual)):
+            line = next(n for n, row in zip(table.lines, table.rows, strict=True) if cell in row)
+            raise InputError(f"line {line}: {quoted(cell)} may be {cause}")
     return table
 
 

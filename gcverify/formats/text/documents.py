@@ -40,6 +40,7 @@ _UNREAD_TEXTS = {
     r"^ *+(1\.0e[+-][0-9]+ \*|Columns? [0-9]+( (through|and) [0-9]+)?:?) *$": (
         "MATLAB's abridged display"
     ),
+    r"^\[[0-9]+ rows x [0-9]+ columns\]": "pandas' abridged display",
     r"^ *+[⎡⎢⎣]": "SymPy's pretty print",
     r"^(rows|orders): *(\[|\n *- )": "YAML",
     r"(?i:matrix)\(\s*(GF|Zmod|Integers)\(|\bGF[0-9]*\(\s*\[|^field *[=:]": (
@@ -125,7 +126,7 @@ def _as_text(text: str, budget: Budget) -> Document:
                 f"{quoted(modulus[0])} suggests a finite field, but LaTeX is read over the complex "
                 'numbers; remove it, or write the code as JSON with a "field"'
             )
-        is_alone = text.lstrip().startswith("\\begin") and text.rstrip().endswith("}")
+        is_alone = re.fullmatch(r"(?s)\s*\\begin(\{\w+\*?\}).*\\end\1\s*", text)
         return Document(rows, skipped=[] if is_alone else ["the text around the matrix"])
     if (literal := literal_rows(text, budget)) is not None:
         return Document(literal[0], skipped=in_lines("the title", literal[1]))

@@ -15,6 +15,9 @@ _DECORATION = re.compile(
     r"|\\(?:left|right|[bB]igg?[lr]?|q?quad|h(?:dash)?line|(?:top|mid|bottom)rule|displaystyle"
     r"|math(?:rm|bf|it|sf|tt)|text(?:rm|bf|it)?|boldsymbol|bm|rm)(?![A-Za-z])"
 )
+_OPERATOR = r"[-+*]|\\(?:cdot|times|circ|o(?:times|plus|dot))"
+_MATRIX_NAME = r"\{?\b[A-Z](?![A-Za-z])\}?(?:[_^](?:\{[^{}]*\}|\w))*"
+_SUBSCRIPT = re.compile(r"^_(?:\{[^{}]*\}|\w)")
 _TOKEN = re.compile(r"\\[A-Za-z]+|\S")
 _WORDS = {
     r"\cdot": "*",
@@ -65,10 +68,11 @@ def latex_rows(text: str, budget: Budget) -> list[list[str]] | None:
                 raise InputError(f"{place}: {error}") from None
             row.append(f"({factor})*({entry})" if factor else entry)
         rows.append(row)
-    power = re.sub(r"[\s{}]", "", _DECORATION.sub("", after[:200])).lstrip(")]")
+    after = _SUBSCRIPT.sub("", _DECORATION.sub("", after[:200]).lstrip(")] \n"))
+    power = re.sub(r"[\s{}]", "", after)
     if re.match(r"\^(T|t|\\top|\\intercal)", power):
         return transposed_rows(rows)
-    if power.startswith(("^", "'", "/", "+", "-", r"\otimes", r"\cdot", r"\times")):
+    if re.match(rf"['^/]|{_OPERATOR}", power) or re.match(rf" *{_MATRIX_NAME}", after):
         raise InputError(f"cannot apply {quoted(power, 12)} to the matrix; write out the result")
     return rows
 
@@ -76,14 +80,18 @@ def latex_rows(text: str, budget: Budget) -> list[list[str]] | None:
 def _factor(before: str) -> str:
     """The number that multiplies the whole matrix, if one stands before it."""
     last = re.split(r"=|\$|&|\\\[|\\\(|\\begin\{[^{}]*\}|\n\s*\n", before[-1_000:])[-1]
-    last = _DECORATION.sub(" ", last).strip().rstrip("([ \n").removesuffix(r"\cdot").strip()
+    last = _DECORATION.sub(" ", last).strip().rstrip("([ \n")
+    is_operand = re.search(rf"{_MATRIX_NAME}\W*({_OPERATOR})$", last) or (
+        "=" in before and re.fullmatch(_MATRIX_NAME, last)
+    )
+    last = last.removesuffix(r"\cdot").strip()
     try:
         factor = "-1" if last == "-" else _Cell(last).text()
     except InputError:
         factor = ""
     if looks_like_entry(factor):
         return factor
-    if re.search(r"\\(?:[dt]?frac|sqrt|otimes|omega|zeta)", last.rpartition("\n")[2]):
+    if is_operand or re.search(r"\\([dt]?frac|sqrt|otimes|omega|zeta)", last.rpartition("\n")[2]):
         raise InputError(f"cannot apply {quoted(last)} to the matrix; write out the result")
     return ""
 

@@ -14,7 +14,10 @@ _OPENING = re.compile(
 _CONSTRUCTOR = re.compile(
     r"(?i)(as_?)?(array|matrix|mat|tensor)|\w+_(array|matrix)|\w+matrix|constant|sym|double"
 )
-_CLOSING = re.compile(r"(?:,\s*dtype\s*=\s*[\w.]+\s*)?\)?\s*+(?P<transpose>\.'|\.T|')?\s*;?")
+_CLOSING = re.compile(
+    r"(?:,\s*(?:dtype|device|requires_grad|grad_fn)\s*=[^,()]++)*+\)?"
+    r"\s*+(?P<transpose>\.'|\.T|')?\s*;?"
+)
 _PIECE = re.compile(r"[(),]|\s+|[^(),\s]+")
 _PADDED_IMAGINARY_PART = re.compile(r"(?<=[0-9.]) +(?=[+-][0-9.]+(?:e[+-]?[0-9]+)? *j)")
 _COMMA_BETWEEN_ENTRIES = re.compile(r",(?![^(),]*+\))")  # Not that of Rational(1, 2).
@@ -27,12 +30,13 @@ def literal_rows(text: str, budget: Budget) -> tuple[list[list[str]], list[int]]
         return None
     text = _COMMENT.sub("", text)
     opening = _OPENING.search(text)
+    start = opening.start() if opening else text.find("[")
+    if re.search(r"=[^\n]*[-+*/][ \t]*(\.\.\.|\\)?\s*$", text[: max(start, 0)][-200:]):
+        raise InputError("the matrix is part of a longer expression; write out the result")
     if opening is None:
         return None
     if opening["call"] and not _CONSTRUCTOR.fullmatch(opening["call"].rpartition(".")[2]):
         raise InputError(f"cannot apply {quoted(opening['call'])}; write out the resulting matrix")
-    if re.search(r"=[^\n]*[-+*/][ \t]*(\.\.\.|\\)?\s*$", text[: opening.start()][-200:]):
-        raise InputError("the matrix is part of a longer expression; write out the result")
     rest = text[opening.start("bracket") :]
     if opening["bracket"] == "{":
         rest = rest.replace("\\\n", "").translate(str.maketrans("{}[]", "[]()"))
@@ -40,7 +44,8 @@ def literal_rows(text: str, budget: Budget) -> tuple[list[list[str]], list[int]]
     if not closed or body.count("[") != body.count("]"):
         raise InputError("the brackets around the matrix do not match; is it cut short?")
     closing = _CLOSING.fullmatch(after.strip())
-    if closing is None and "\n" in after.strip() and "\n" not in body:
+    has_rows_below = "\n" in after.strip() and "=" not in after.strip().rpartition("\n")[2]
+    if closing is None and has_rows_below and "\n" not in body:
         return None  # A title or a row of units, above a plain table.
     if closing is None:
         raise InputError(f"unexpected {quoted(after.strip())} after the matrix")

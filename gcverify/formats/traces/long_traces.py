@@ -15,6 +15,7 @@ from gcverify.formats.text.columns import drop_totals, settle_empty_rows, skip_c
 from gcverify.formats.text.layout import Column, TableLayout
 from gcverify.formats.text.table import MAX_CELLS, NUMBER, Table, whole_numbers
 from gcverify.formats.traces.times import (
+    FAILURE,
     INDEX,
     NOT_A_TIME,
     ROUND,
@@ -22,6 +23,7 @@ from gcverify.formats.traces.times import (
     TRACE,
     WORKER,
     parse_times,
+    refuse_mixed_units,
     rises_like_a_clock,
     worker_names,
 )
@@ -68,7 +70,8 @@ def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
     drop_totals(table, TRACE, of_time)
     settle_empty_rows(table, False)
     used = {*of_round, of_worker, *of_task, *of_time}
-    skip_columns(table, sorted({*range(table.width)} - used))
+    unused = sorted({*range(table.width)} - used)
+    skip_columns(table, unused)
     for column in (*of_round, of_worker, *of_task):
         if "" in (cells := table.column(column)):
             line = table.lines[cells.index("")]
@@ -92,6 +95,8 @@ def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
         )
     times = np.full(shape, math.inf)
     times[places] = _durations(table, of_time, budget)
+    for column in unused if layout.time_column is None else ():
+        _refuse_qualified_times(table, column, of_time[0])
     if layout.time_column is None and times.ndim == 2 and rises_like_a_clock(times).all():
         raise InputError(
             f"{table.place(of_time[0])} rises in every round, like a clock; if it does hold "
@@ -103,6 +108,20 @@ def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
         0, ", ".join([*said, f"times in {' less '.join(map(table.place, of_time))}"])
     )
     return Trace(times, names=worker_names(labels, table.name(of_worker)))
+
+
+def _refuse_qualified_times(table: Table, column: int, of_time: int) -> None:
+    """A column that is passed over may change what the times mean."""
+    cells = set(table.column(column))
+    if table.name(column) in ("unit", "units"):
+        refuse_mixed_units(cells, table.place(column))
+    failures = {cell for cell in cells if FAILURE.fullmatch(cell.lower())}
+    for line, row in zip(table.lines, table.rows, strict=True) if failures else ():
+        if row[column] in failures and NUMBER.fullmatch(row[of_time]):
+            raise InputError(
+                f"line {line} has a time, but also says {quoted(row[column])}; leave the time "
+                "empty if no reply came, or give --time-column to count it as a reply"
+            )
 
 
 def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[int], list[int]]:

@@ -17,7 +17,9 @@ from gcverify.formats.text.table import NUMBER, Line, Subject, Table, counts_up,
 NO_REPLY = dict.fromkeys(
     ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"), math.inf
 )
-_FAILURE = re.compile(r"time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
+FAILURE = re.compile(r"time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
+UNIT = re.compile(r"(?<![a-z])([mµμun]?s|secs?|seconds|min)(?![a-z])")
+_WITH_UNIT = re.compile(rf"[0-9.]+ ?{UNIT.pattern}")
 _NUMBERED = r"([ _]?(id|idx|no|num|number|index|#))?"
 ROUND = re.compile(r"(global[ _]?)?(round|iter(ation)?|itr|step|batch|epoch|trial|run)" + _NUMBERED)
 INDEX = re.compile(r"(index|idx|id|row( labels)?|level_[0-9]|unnamed: 0|)" + _NUMBERED)
@@ -59,8 +61,22 @@ def _are_labels(cells: Line, others: Callable[[], Iterable[str]]) -> bool | None
     return None if may_count and set(cells).isdisjoint(others()) else False
 
 
+def _is_in_place_of_a_time(cell: str) -> object:
+    """Only those in `NO_REPLY` are read, but none of them may pass for a label or a remark."""
+    return (
+        (cell := cell.lower()) in NO_REPLY or FAILURE.fullmatch(cell) or _WITH_UNIT.fullmatch(cell)
+    )
+
+
+def refuse_mixed_units(texts: Iterable[str], place: str) -> None:
+    units = {match[0] for text in texts if (match := UNIT.search(text.lower()))}
+    units = {"s" if unit.startswith("sec") else re.sub("[µμ]", "u", unit) for unit in units}
+    if len(units) > 1:
+        raise InputError(f"{place} gives the units {' and '.join(sorted(units))}; convert to one")
+
+
 TRACE = Subject(
-    is_gap=lambda cell: cell.lower() in NO_REPLY or _FAILURE.fullmatch(cell.lower()),
+    is_gap=_is_in_place_of_a_time,
     is_label_name=_is_label_name,
     are_labels=_are_labels,
 )
@@ -108,7 +124,7 @@ def _time(cell: str, table: Table, line: int, column: int) -> float:
     elif cell.lower() in NO_REPLY:
         return math.inf
     else:
-        fault = "is not a number"
+        fault = "is not a number" + "; leave out its unit" * bool(_WITH_UNIT.fullmatch(cell))
     place = f"line {line}, column {table.indent + column + 1}"
     raise InputError(f"{place}: the time {quoted(cell)} {fault}")
 

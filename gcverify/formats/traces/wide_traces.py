@@ -1,5 +1,6 @@
 """Traces with a row for each round and a column for each worker."""
 
+import re
 from collections.abc import Callable
 from itertools import chain
 
@@ -23,10 +24,12 @@ from gcverify.formats.traces.times import (
     TRACE,
     mostly_have_decimals,
     parse_times,
+    refuse_mixed_units,
     rises_like_a_clock,
     worker_names,
 )
 
+_IN_BRACKETS = re.compile(r"[(\[](\w+)[)\]]")
 _AS_LONG = "as in a long trace; give --worker-column and --time-column, and any --round-column"
 
 
@@ -43,6 +46,7 @@ def wide_trace(table: Table, transpose: bool, layout: TableLayout, budget: Budge
     is_numbered_only = families == {"0"} and len(columns) in (1, 3)  # pandas' default names.
     if (is_in_doubt or is_numbered_only) and layout.label_column is layout.columns is None:
         _refuse_if_long(table, labels, columns)
+    refuse_mixed_units(_IN_BRACKETS.findall(" ".join(map(table.name, columns))), "the header")
     settle_empty_rows(table, layout.empty_rows)
     times = parse_times(table, cells_in(table, columns), columns, budget)
     if is_in_doubt and layout.label_column is not False:
