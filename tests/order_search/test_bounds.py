@@ -16,6 +16,7 @@ from gcverify.search.orders.proof import Proof
 from gcverify.search.orders.starts import filled
 from tests.order_search.brute_force import random_case
 from tests.order_search.test_annealing import assert_valid
+from tests.order_search.test_or_tools import all_different
 from tests.order_search.test_proofs import table_of
 
 TIMES = [
@@ -78,6 +79,28 @@ def test_the_gap_for_large_orders():
     model = resolve_timing("128*shifted-exp(1, 2); 128*shifted-exp(3, 0.5)").tasks
     bound = bounds.formula_bound(valid_problem(256, 8, None, None, None), model, Budget())
     assert 4.55 < bound.value < 4.858
+
+
+@pytest.mark.parametrize(
+    ("workers", "model", "low", "found"),
+    [
+        (32, "16*shifted-exp(1, 2); 16*shifted-exp(3, 0.5)", 3.85, 4.044),
+        (256, all_different(256), 5.58, 5.839),
+    ],
+    ids=["half slow", "all different"],
+)
+def test_the_gap_at_a_load_of_four(workers, model, low, found):
+    problem = valid_problem(workers, 4, None, None, None)
+    assert low < bounds.formula_bound(problem, resolve_timing(model).tasks, Budget()).value < found
+
+
+@pytest.mark.parametrize("target", [1, 2, 3])
+@pytest.mark.parametrize("model", ["pareto(1, 0.7)", "pareto(1, 0.3); 2*lognormal(0, 4)"])
+def test_tails_so_heavy_that_one_worker_has_no_mean(model, target):
+    table, times = table_of({"workers": 3, "load": [3, 2, 2], "target": target}, model)
+    lists = (itertools.permutations(range(3), load) for load in (3, 2, 2))
+    least = min(map(table.mean, itertools.product(*lists)))
+    assert 0.5 * least < bounds.concentration_bound(table.problem, times, lambda: None) <= least
 
 
 @pytest.mark.parametrize("seed", range(4))

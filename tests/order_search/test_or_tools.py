@@ -1,7 +1,10 @@
 """The OR-Tools engine: its proofs against brute force, and its moves against plain scoring."""
 
+import itertools
 import random
+import threading
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,13 +12,15 @@ import pytest
 import gcverify as gc
 from gcverify.core.budget import Budget
 from gcverify.delay.timing import resolve_timing
+from gcverify.search.cp_sat import solve
 from gcverify.search.orders import annealing_kernels, proof_kernels
 from gcverify.search.orders.assignment import Assigner
 from gcverify.search.orders.blocks import cost_of_block
 from gcverify.search.orders.costs import Costs, costs_from_laws, costs_from_rounds
 from gcverify.search.orders.judging import ends_of_rounds
 from gcverify.search.orders.problem import valid_problem
-from gcverify.search.orders.sat import SatProof
+from gcverify.search.orders.sat import MAX_STATES_PROVED, SatProof
+from gcverify.search.orders.sat_model import ListsModel
 from gcverify.search.orders.starts import random_lists
 from gcverify.search.orders.times import Times
 from tests.order_search.brute_force import exponential_mean, mean_over, random_case
@@ -51,6 +56,42 @@ def test_the_listing_finds_the_exact_optimum_from_the_worst_order(seed):
     proof.advance(60)
     assert proof.is_complete
     assert proof.exact == means[proof.best] == min(means.values())
+
+
+def least_twin(lists, kinds):
+    """The first of the orders that differ only in the names of tasks and of like workers."""
+    twins = []
+    for places in itertools.permutations(range(len(lists))):
+        if [(kinds[w], len(lists[w])) for w in places] == [
+            *zip(kinds, map(len, lists), strict=True)
+        ]:
+            names = {}
+            twins.append([[names.setdefault(t, len(names)) for t in lists[w]] for w in places])
+    return str(min(twins))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_neither_rounding_nor_symmetry_hides_an_order_at_or_below_the_ceiling(seed):
+    generator = random.Random(seed)
+    case, orders = random_case(generator, 300)
+    model = "; ".join(
+        generator.choice(["exp(1)", "exp(1)", "pareto(1, 1.2)"]) for _ in case["load"]
+    )
+    table, times = table_of(case, model)
+    ceiling, listed = table.mean(generator.choice(orders).orders), []
+    sequence = generator.sample(range(case["workers"]), case["workers"])
+    rivals = ListsModel(table, orders[0].orders, sequence, ceiling, MAX_STATES_PROVED)
+    rivals.require_ceiling()
+    name = str
+    if case["placement"] is None:
+        rivals.break_symmetry(times.kinds)
+        name = partial(least_twin, kinds=times.kinds)
+    listener = rivals.listener(lambda lists: listed.append(lists) or True)
+    solved = solve(rivals.model, 60, 0, threading.Event(), listener, **rivals.PLAIN_LISTING)
+    assert solved.answer == "optimal"
+    below = {name(order.orders) for order in orders if table.mean(order.orders) <= ceiling}
+    assert below <= set(map(name, listed))
+    assert max(map(table.mean, listed)) <= ceiling * (1 + 1e-9)
 
 
 def test_a_listing_that_is_cut_short_proves_nothing():
