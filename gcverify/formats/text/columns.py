@@ -1,18 +1,20 @@
-"""Which columns of a table hold its data, and which of its last rows only sum the others up."""
+"""Which columns of a table hold its data."""
 
-import math
 import re
-import statistics
 from collections import Counter
-from collections.abc import Callable, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
 from itertools import chain
 
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.layout import TableLayout
+from gcverify.formats.text.summaries import (
+    COULD_NAME_A_WORKER,
+    drop_totals,
+    refuse_unlabelled_total,
+    without_total_columns,
+)
 from gcverify.formats.text.table import (
     NUMBER,
-    Line,
     Subject,
     Table,
     are_numbered,
@@ -23,17 +25,6 @@ from gcverify.formats.text.table import (
     whole_numbers,
 )
 
-_Statistic = Callable[[list[float]], float]
-_SUMMARIES: dict[str, tuple[_Statistic, ...]] = {
-    "total|totals|sum|grand total|subtotal": (math.fsum,),
-    "mean|average|avg": (statistics.fmean,),
-    "median": (statistics.median,),
-    "min|minimum": (min,),
-    "max|maximum": (max,),
-    "std|stdev|stddev": (statistics.pstdev, lambda v: statistics.stdev(v) if v[1:] else 0),
-}
-SUMMARY = re.compile(rf"({'|'.join(_SUMMARIES)})(?:[ _]?(?:time|[(\[].*[)\]]|[mu]?s|secs?))*:?")
-_COULD_NAME_A_WORKER = ("max", "min")
 _FRACTIONAL_LABELS = ("timestamp", "date", "datetime", "epoch")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
 
@@ -57,13 +48,14 @@ def data_columns(
     table.skipped += [f"the labels in {table.place(column)}" for column in sorted(labels)]
     if chosen is None:
         chosen = _without_remarks(table, rest, subject)
-        chosen = _without_total_columns(table, chosen)
+        chosen = without_total_columns(table, chosen)
     else:
         skip_columns(table, rest)
     if not chosen:
         raise InputError("no column is left for the data; see --columns and --label-column")
     if labels:
-        _refuse_odd_rows(table, labels[0], chosen, subject)
+        _refuse_second_header(table, labels[0], subject)
+        refuse_unlabelled_total(table, labels[0], chosen)
     return labels, chosen
 
 
@@ -74,30 +66,21 @@ def refuse_unlike_columns(table: Table, columns: list[int], subject: Subject) ->
     for column in columns:
         name = table.name(column)
         is_padding = subject.is_ragged and not name
-        if "0" not in family(name) and name not in _COULD_NAME_A_WORKER and not is_padding:
+        if "0" not in family(name) and name not in COULD_NAME_A_WORKER and not is_padding:
             raise InputError(
                 f"{table.place(column)} is not named as the numbered columns beside it are; "
                 "choose the columns of data with --columns"
             )
 
 
-def _refuse_odd_rows(table: Table, label: int, columns: list[int], subject: Subject) -> None:
-    """A second row of the header, or a total without a name, must not pass for data."""
-    (first, *_), (*above, last) = table.rows, table.rows
+def _refuse_second_header(table: Table, label: int, subject: Subject) -> None:
+    first, last = table.rows[0], table.rows[-1]
     name = first[label].lower()
     if name and subject.is_label_name(name) and NUMBER.fullmatch(last[label]):
         raise InputError(
             f"line {table.lines[0]}: {quoted(first[label])} begins a second row of the header; "
             "save the table with one"
         )
-    if last[label] or len(above) < 2 or not all(row[label] for row in above):
-        return
-    for name in ("total", "mean"):
-        if all(_summarises(name, last[c], [row[c] for row in above]) for c in columns):
-            raise InputError(
-                f"line {table.lines[-1]} has no label, and is the {name} of the rows above; "
-                f"label it as {name}, or as the others are if it is data"
-            )
 
 
 def cells_in(table: Table, columns: list[int]) -> list[list[str]]:
@@ -120,63 +103,6 @@ def settle_empty_rows(table: Table, are_data: bool | None) -> None:
     rows = dict(zip(table.lines, table.rows, strict=True))
     table.lines = sorted([*rows, *table.empty_lines])
     table.rows = [rows.get(line, [""] * table.width) for line in table.lines]
-
-
-def drop_totals(
-    table: Table, subject: Subject, chosen: list[int] | None, given: int | None = None
-) -> None:
-    """Drop the last rows if they are named as summaries and are that. Labels may be `given`."""
-    label = given or 0
-    count = len(table.rows)
-    while count > 1 and SUMMARY.fullmatch(table.rows[count - 1][label].lower()):
-        count -= 1
-    names = {row[label] for row in table.rows[:count]}
-    for index in reversed(range(count, len(table.rows))):
-        row, line = table.rows[index], table.lines[index]
-        if row[label] in names:
-            continue
-        columns = [
-            c for c in chosen or range(table.width) if c != label and subject.is_number(row[c])
-        ]
-        lines = ((row[c], [above[c] for above in table.rows[:count]]) for c in columns)
-        is_total = all(_summarises(row[label], *pair) for pair in lines)
-        may_be_worker = row[label].lower() in _COULD_NAME_A_WORKER
-        if may_be_worker and (subject.is_ragged or (subject.expressions and given is not None)):
-            continue
-        # Rows of a code often repeat, so a worker may well equal the largest of the others.
-        if may_be_worker and is_total and subject.expressions:
-            raise InputError(
-                f"line {line}: {quoted(row[label])} may be a worker or a summary of the rows "
-                "above; remove it, or give --label-column if it is a worker"
-            )
-        if is_total:
-            table.skipped += in_lines(f"the row {quoted(row[label])}", [line])
-            del table.rows[index], table.lines[index]
-        elif not may_be_worker:
-            raise InputError(
-                f"line {line}: {quoted(row[label])} is not a summary of the rows above; "
-                "remove it, or rename it if it is data"
-            )
-
-
-def _summarises(name: str, cell: str, cells: Line) -> bool:
-    """Whether `cell` is the statistic `name` of the others, to the digits that it shows."""
-    total, values = _real(cell), [value for value in map(_real, cells) if value is not None]
-    if total is None or not values:
-        return not cell and not values
-    word = SUMMARY.sub(r"\1", name.lower())
-    exponent = Decimal(cell).as_tuple().exponent if NUMBER.fullmatch(cell) else -9
-    slack = 0.501 * 10.0 ** min(0, int(exponent)) + 1e-3 * abs(total) * ("." in cell)
-    [functions] = (each for names, each in _SUMMARIES.items() if word in names.split("|"))
-    return any(abs(function(values) - total) <= slack for function in functions)
-
-
-def _real(cell: str) -> float | None:
-    top, _, bottom = cell.partition("/")
-    if not (NUMBER.fullmatch(top) and NUMBER.fullmatch(bottom or "1") and float(bottom or 1)):
-        return None
-    value = float(top) / float(bottom or 1)
-    return value if abs(value) < 1e150 else None
 
 
 def _is_named_as_labels(table: Table, column: int, subject: Subject) -> bool:
@@ -232,21 +158,3 @@ def _without_remarks(table: Table, columns: list[int], subject: Subject) -> list
     remarks = list(filter(is_remarks, columns))
     table.skipped += [f"the text in {table.place(column)}" for column in remarks]
     return sorted({*columns} - {*remarks})
-
-
-def _without_total_columns(table: Table, columns: list[int]) -> list[int]:
-    named = [column for column in columns if SUMMARY.fullmatch(table.name(column))]
-    others, totals = sorted({*columns} - {*named}), []
-    for column in named:
-        name = table.name(column)
-        if len(others) > 1 and all(
-            _summarises(name, row[column], [row[c] for c in others]) for row in table.rows
-        ):
-            totals.append(column)
-        elif others and name not in _COULD_NAME_A_WORKER:
-            raise InputError(
-                f"{table.place(column)} is named as a summary, but is not that of the other "
-                "columns; choose the columns of data with --columns"
-            )
-    table.skipped += [f"the summary in {table.place(column)}" for column in totals]
-    return sorted({*columns} - {*totals})

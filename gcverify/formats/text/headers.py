@@ -1,32 +1,26 @@
-"""What stands above the rows of a table: titles, a header and units."""
+"""The header of a table, which names or numbers its columns, and any units below it."""
 
 import re
 from itertools import chain
 
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.cells import Cells
-from gcverify.formats.text.columns import SUMMARY
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.table import (
     Line,
     Subject,
     Table,
     are_numbered,
-    are_short_for_workers,
     counts_up,
     family,
     in_lines,
     whole_numbers,
 )
+from gcverify.formats.text.titles import TITLE_WORD
 
-_NAME = re.compile(r"[\w.-]+")
 _NAME_BELOW_HEADER = re.compile(r"(?m)^( ++[^\n,;|\t]++)\n([^\W\d]\w*+)( *+)(?=\n\S)")
 _TOP = 200_000
 _UNIT = re.compile(r"[(\[]\D{0,12}[)\]]|[mµμun]?s(ec(ond)?s?)?|units?|-?")
-_TITLE_WORD = re.compile(
-    r"(?i)(matrix|code|coding|coefficient|order|list|table|schedule|assignment|result|example)s?"
-    r"|of|for|and|in|the|by|my|.*[=:,]|[0-9]+"
-)
 
 
 def with_name_in_corner(text: str, subject: Subject) -> str:
@@ -39,70 +33,6 @@ def with_name_in_corner(text: str, subject: Subject) -> str:
         return text
     corner = name if is_label_name and not rest.startswith(f"\n{name} ") else '""'
     return f"{text[: match.start()]}{corner}{header}\n{rest}"
-
-
-def first_row(cells: Cells, subject: Subject) -> int:
-    """How many rows stand above the data."""
-    rows, is_spaced = cells.rows, cells.separator == " "
-
-    def is_word(cell: str) -> bool:
-        return not (subject.is_gap(cell) or subject.is_number(cell.replace(",", ".")))
-
-    def has_data(row: Line) -> bool:
-        if are_short_for_workers(row) or are_short_for_workers(row[1:]):
-            return False
-        if not any(map(is_word, row[1:])):
-            return any(row[1:]) or not is_word(row[0])
-        names = [cell.lower() for cell in row if not subject.is_number(cell)]
-        if all(subject.is_label_name(name) or SUMMARY.fullmatch(name) for name in names):
-            return not counts_up(list(filter(subject.is_number, row)))  # As in ",index,0,1,Total".
-        return any(re.search("[0-9]", cell) and not is_word(cell) for cell in row)
-
-    last = next((row for row in reversed(rows) if has_data(row)), None)
-    if last is None:
-        raise InputError("the table has no row of numbers")
-    width = max(map(len, rows[-20:])) if subject.is_ragged else len(last)
-    has_labels = is_word(last[0]) or are_short_for_workers([row[0] for row in rows[-2:]])
-
-    def is_sentence(row: Line) -> bool:
-        has_words = _TITLE_WORD.fullmatch(row[0].rstrip(":")) or any(map(is_word, row[1:]))
-        return is_spaced and is_word(row[0]) and bool(has_words)
-
-    def is_title(row: Line) -> bool:
-        if not has_data(row):
-            return True
-        if not is_word(row[0]) or row is last:
-            return False
-        numbers_the_columns = subject.is_ragged and len(row) > 2 and counts_up(row[1:])
-        fits = len(row) == width or numbers_the_columns
-        return not fits or (is_sentence(row) and not has_labels)
-
-    first = next(index for index, row in enumerate(rows) if not is_title(row))
-    words = (i for i in range(first) if len(rows[i]) >= width - 1 and not has_data(rows[i]))
-    header = next((index for index in words if any(rows[index][1:])), first)
-    empty = set(cells.empty_lines)
-    # A row that has a label like the others is data, however short it is.
-    while has_labels and first and not is_sentence(row := rows[first - 1]):
-        is_bare, is_apart = not any(row[1:]), cells.lines[first - 1] + 1 in empty
-        is_among_rows = header < first - 1 or family(row[0]) == family(last[0])
-        if not (is_bare or has_data(row)) or subject.is_label_name(rows[first][0].lower()):
-            break
-        if is_among_rows or not (is_bare or (is_apart and not subject.is_ragged)):
-            first -= 1
-        elif (
-            subject.is_ragged
-            and not is_apart
-            and "0" not in family(last[0])
-            and _NAME.fullmatch(row[0])
-            and not _TITLE_WORD.fullmatch(row[0])
-        ):
-            raise InputError(
-                f"line {cells.lines[first - 1]}: {quoted(row[0])} may be a title or an idle "
-                "worker; put # before a title, or - as an idle worker's task"
-            )
-        else:
-            break
-    return first
 
 
 def restore_corner(table: Table, subject: Subject, layout: TableLayout) -> None:
@@ -161,34 +91,37 @@ def _fitted(
     names: list[str], table: Table, subject: Subject, layout: TableLayout
 ) -> list[str] | None:
     """The names as a header of the table's width, or None if they are a title."""
-    width = max(map(len, table.rows)) if subject.is_ragged else table.width
-    if not names or all(" = " in name for name in names):
+    if all(" = " in name for name in names):
         return None
+    width = max(map(len, table.rows)) if subject.is_ragged else table.width
     has_label = bool(names[0] and subject.is_label_name(names[0].lower()))
-    is_in_doubt = table.is_spaced and not layout.header
-    if is_in_doubt and any(map(_TITLE_WORD.fullmatch, names)):
+    if table.is_spaced and not layout.header and any(map(TITLE_WORD.fullmatch, names)):
         if has_label and len(names) == width:
             raise _title_or_header(names)
         return None
-    may_lack_corner = not has_label or (
-        names[2:] and not subject.is_ragged and table.rows[0][0] == "0"
-    )
-    if len(names) == width - 1 and may_lack_corner and (names[1:] or not subject.is_ragged):
-        # R and pandas leave out the corner above the labels.
-        index, are_alike = table.column(0), len(set(map(family, names))) == 1
-        is_labelled = layout.label_column == 0 and layout.label_column is not False
-        numbers = (subject.is_number(cell.replace(",", ".")) for cell in index)
-        if counts_up(index) and names[1:] and (subject.is_ragged or table.rows[0][-1]):
-            has_phrases = not layout.header and any(re.search("[ =]", name) for name in names)
-            if (is_in_doubt or has_phrases) and not are_alike and index[0] == "1":
-                raise _title_or_header(names)
-            names = ["", *names]
-        elif (is_labelled and are_alike) or (all(index) and not any(numbers)):
-            names = ["", *names]
+    if len(names) == width - 1 and _lacks_corner(names, has_label, table, subject, layout):
+        return ["", *names] if width > 2 or not subject.is_ragged else None
     if subject.is_ragged and len(names) > 1 and subject.is_label_name(names[0].lower()):
         return names + [""] * (width - len(names))
     is_padded_title = width > 1 + (not names[0]) and sum(map(bool, names)) < 2
     return names if len(names) == width and not is_padded_title else None
+
+
+def _lacks_corner(
+    names: Line, has_label: bool, table: Table, subject: Subject, layout: TableLayout
+) -> bool:
+    """R and pandas write no name above the labels."""
+    index, are_alike = table.column(0), len(set(map(family, names))) == 1
+    if has_label and (subject.is_ragged or len(names) < 3 or index[0] != "0"):
+        return False
+    if counts_up(index) and names[1:] and (subject.is_ragged or table.rows[0][-1]):
+        may_be_title = table.is_spaced or any(re.search("[ =]", name) for name in names)
+        if may_be_title and not (layout.header or are_alike) and index[0] == "1":
+            raise _title_or_header(names)
+        return True
+    if are_alike and layout.label_column == 0 and layout.label_column is not False:
+        return True
+    return all(index) and not any(subject.is_number(cell.replace(",", ".")) for cell in index)
 
 
 def _title_or_header(names: Line) -> InputError:

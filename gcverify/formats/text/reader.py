@@ -12,7 +12,6 @@ from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.cells import split_text
 from gcverify.formats.text.headers import (
     aligned_names,
-    first_row,
     restore_corner,
     skip_dashes,
     take_named_header,
@@ -27,6 +26,7 @@ from gcverify.formats.text.table import (
     in_lines,
     whole_numbers,
 )
+from gcverify.formats.text.titles import first_row
 
 _WITH_DECIMAL_COMMAS = re.compile(
     r"\(?[+-]?([0-9]*,)?[0-9]+([eE][+-]?[0-9]+)?"

@@ -11,8 +11,9 @@ from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.delay.distributions import Floats
 from gcverify.delay.trace import Trace
-from gcverify.formats.text.columns import drop_totals, settle_empty_rows, skip_columns
+from gcverify.formats.text.columns import settle_empty_rows, skip_columns
 from gcverify.formats.text.layout import Column, TableLayout
+from gcverify.formats.text.summaries import drop_totals
 from gcverify.formats.text.table import MAX_CELLS, NUMBER, Table, whole_numbers
 from gcverify.formats.traces.times import (
     FAILURE,

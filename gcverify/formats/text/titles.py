@@ -1,0 +1,85 @@
+"""Where the titles of a table end, and its rows of data begin."""
+
+import re
+
+from gcverify.core.errors import InputError, quoted
+from gcverify.formats.text.cells import Cells
+from gcverify.formats.text.summaries import SUMMARY
+from gcverify.formats.text.table import Line, Subject, are_short_for_workers, counts_up, family
+
+TITLE_WORD = re.compile(
+    r"(?i)(matrix|code|coding|coefficient|order|list|table|schedule|assignment|result|example)s?"
+    r"|of|for|and|in|the|by|my|.*[=:,]|[0-9]+"
+)
+_NAME = re.compile(r"[\w.-]+")
+
+
+def first_row(cells: Cells, subject: Subject) -> int:
+    """How many rows stand above the data."""
+    top = _Top(cells, subject)
+    first = next(index for index, row in enumerate(cells.rows) if not top.is_title(row))
+    return top.with_short_rows(first) if top.has_labels else first
+
+
+class _Top:
+    """Judges the first rows by the last row of data."""
+
+    def __init__(self, cells: Cells, subject: Subject) -> None:
+        self._cells, self._subject, rows = cells, subject, cells.rows
+        last = next(filter(self._has_data, reversed(rows)), None)
+        if last is None:
+            raise InputError("the table has no row of numbers")
+        self._last = last
+        self._width = max(map(len, rows[-20:])) if subject.is_ragged else len(last)
+        self.has_labels = self._is_word(last[0]) or are_short_for_workers([r[0] for r in rows[-2:]])
+
+    def is_title(self, row: Line) -> bool:
+        if not self._has_data(row):
+            return True
+        if not self._is_word(row[0]) or row is self._last:
+            return False
+        return len(row) != self._width or (self._is_sentence(row) and not self.has_labels)
+
+    def with_short_rows(self, first: int) -> int:
+        """A row that has a label like the others is data, however short it is."""
+        rows, lines, subject = self._cells.rows, self._cells.lines, self._subject
+        headers = (
+            index
+            for index, row in enumerate(rows[:first])
+            if len(row) >= self._width - 1 and any(row[1:]) and not self._has_data(row)
+        )
+        header, empty, labels = next(headers, first), {*self._cells.empty_lines}, self._last[0]
+        while first and not subject.is_label_name(rows[first][0].lower()):
+            row, line = rows[first - 1], lines[first - 1]
+            is_bare, is_apart = not any(row[1:]), line + 1 in empty
+            if self._is_sentence(row) or not (is_bare or self._has_data(row)):
+                break
+            is_among_rows = header < first - 1 or family(row[0]) == family(labels)
+            if not is_among_rows and (is_bare or (is_apart and not subject.is_ragged)):
+                is_name = _NAME.fullmatch(row[0]) and not TITLE_WORD.fullmatch(row[0])
+                if subject.is_ragged and is_name and not is_apart and "0" not in family(labels):
+                    raise InputError(
+                        f"line {line}: {quoted(row[0])} may be a title or an idle worker; "
+                        "put # before a title, or - as an idle worker's task"
+                    )
+                break
+            first -= 1
+        return first
+
+    def _is_word(self, cell: str) -> bool:
+        return not (self._subject.is_gap(cell) or self._subject.is_number(cell.replace(",", ".")))
+
+    def _has_data(self, row: Line) -> bool:
+        if are_short_for_workers(row) or are_short_for_workers(row[1:]):
+            return False
+        if not any(map(self._is_word, row[1:])):
+            return any(row[1:]) or not self._is_word(row[0])
+        is_number, is_label_name = self._subject.is_number, self._subject.is_label_name
+        names = [cell.lower() for cell in row if not is_number(cell)]
+        if all(is_label_name(name) or SUMMARY.fullmatch(name) for name in names):
+            return not counts_up(list(filter(is_number, row)))  # As in ",index,0,1,Total".
+        return any(re.search("[0-9]", cell) and not self._is_word(cell) for cell in row)
+
+    def _is_sentence(self, row: Line) -> bool:
+        has_words = TITLE_WORD.fullmatch(row[0].rstrip(":")) or any(map(self._is_word, row[1:]))
+        return self._cells.separator == " " and self._is_word(row[0]) and bool(has_words)
