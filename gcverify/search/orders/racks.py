@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from gcverify.codes.racks import Racks
 from gcverify.core.budget import Budget
@@ -65,10 +67,15 @@ class RackKeeper:
         if self.is_safe(lists):
             return
         budget.stage = "keeping to the racks"
-        repairs = (self._repaired(lists, gap, budget) for gap in (0, 0.1, math.inf))
-        safe = filter(self.is_safe, {*rivals, *filter(None, repairs)})
-        best = min(map(judge.judged, safe), key=lambda own: (own.mean, own.lists))
-        self._mended, budget.best = best.lists, best.mean
+        # A published order spreads its copies evenly, and so may be far cheaper to repair.
+        origins = dict.fromkeys(
+            [lists, *sorted(map(self._problem.cut, rivals), key=judge.estimate)[:2]]
+        )
+        repairs = (self._repaired(own, gap, budget) for own in origins for gap in (0, 0.2))
+        best = judge.judged(self.start)
+        for own in filter(self.is_safe, chain(rivals, filter(None, repairs))):
+            best = min(best, judge.judged(own), key=lambda own: own.mean)
+            self._mended, budget.best = best.lists, best.mean
         holdings = _Holdings(self._problem, self.racks, best.lists)
         floor, here = judge.judged(lists).mean * (1 + 1e-12), judge.estimate(best.lists)
         least, places = here, holdings.places
@@ -120,9 +127,11 @@ class RackKeeper:
                 yield [(v, j, task)]
                 yield from ([(v, j, task), (w, i, holdings.lists[v][j])] for w, i in own)
 
-        for edits in (exchanges, exchanges, late_edits, late_edits):
+        for turn, edits in enumerate([exchanges] * 2 + [late_edits] * 4):
+            # Where no edit helps alone, a second copy within the rack can then be swapped out.
+            keep = partial(holdings.keep_if_safer, counts_copies=turn > 3)
             for task in range(self._problem.tasks):
-                while holdings.is_at_risk(task) and any(map(holdings.keep_if_safer, edits(task))):
+                while holdings.is_at_risk(task) and any(map(keep, edits(task))):
                     pass
                 budget.poll()
         return None if holdings.shortfall else holdings.frozen()
@@ -138,6 +147,7 @@ class _Holdings:
         self._rack_of = {w: name for name, own in racks.items() for w in own}
         self._lost = Counter[str | None]({None: problem.tasks, **dict.fromkeys(racks, 0)})
         """By rack. Under None are the tasks that nobody holds."""
+        self._uncopied = problem.tasks
         for worker, place in self.places:
             self._toggle(worker, lists[worker][place])
 
@@ -160,9 +170,9 @@ class _Holdings:
         pairs = enumerate(zip(self.lists[one], self.lists[other], strict=False))
         return [edit for i, (a, b) in pairs for edit in ((one, i, b), (other, i, a))]
 
-    def keep_if_safer(self, edit: Edit) -> bool:
-        before, undo = self.shortfall, self.apply(edit)
-        if self.shortfall < before:
+    def keep_if_safer(self, edit: Edit, counts_copies: bool) -> bool:
+        before, undo = (self.shortfall, self._uncopied * counts_copies), self.apply(edit)
+        if (self.shortfall, self._uncopied * counts_copies) < before:
             return True
         self.apply(undo)
         return False
@@ -188,5 +198,6 @@ class _Holdings:
 
     def _count(self, task: int, change: int) -> None:
         racks = {self._rack_of[worker] for worker in self.holders[task]}
+        self._uncopied += change * (len(self.holders[task]) < 2)
         if len(racks) < 2:
             self._lost[min(racks, default=None)] += change
