@@ -13,7 +13,15 @@ from gcverify.cli.collective_options import (
 )
 from gcverify.cli.command import Run, command
 from gcverify.cli.files import OUTPUT, TABLE
-from gcverify.cli.options import SEARCH_TIME, kind_option, model_option, plot_option, search_options
+from gcverify.cli.options import (
+    SEARCH_TIME,
+    dtype_option,
+    kind_option,
+    model_option,
+    plot_option,
+    search_options,
+)
+from gcverify.cli.per_worker import racks_option
 from gcverify.cli.timing_options import timing_options
 from gcverify.core.errors import InputError
 from gcverify.formats.files import display_name
@@ -40,6 +48,8 @@ from gcverify.render.description import Description, describe
     help="Your own code or task order, to be ranked with the rest. It may be repeated.",
 )
 @kind_option
+@racks_option
+@dtype_option
 @click.option(
     "--bytes",
     "size",

@@ -6,7 +6,7 @@ from gcverify.collectives.network import Network
 from gcverify.planning.candidates import part_size
 from gcverify.planning.cluster import Cluster
 from gcverify.planning.communication import link_assumptions
-from gcverify.planning.ranking import Request
+from gcverify.planning.request import Request
 
 
 def assumptions(
@@ -29,6 +29,8 @@ def assumptions(
         yield "the workers' times are independent"
     if target < cluster.workers:
         yield (f"any {target:,} parts end a round, but codes and allreduces still sum all of them")
+    if request.constraints.racks:
+        yield "the times are of rounds in which no rack is lost, unless the trace has such losses"
     if not request.counts_communication:
         yield "combining the results and sending the sum back take no time"
         return
@@ -46,5 +48,5 @@ def assumptions(
         if packing
         else "a complex code sends twice the bytes"
     )
-    yield "encoding and decoding take no time and lose no digits"
+    yield "encoding and decoding take no time"
     yield from link_assumptions(network)

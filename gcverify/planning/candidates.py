@@ -13,6 +13,7 @@ from gcverify.atlas.best import best_code, missing_core_advice
 from gcverify.codes import constructions
 from gcverify.codes.checking import check
 from gcverify.codes.code import GradientCode
+from gcverify.codes.combinations import direct_sum
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 from gcverify.delay.distributions import Floats
@@ -39,6 +40,8 @@ class Candidate:
     stragglers: int | None = 0
     note: str | None = None
     warnings: tuple[str, ...] = ()
+    objection: str | None = None
+    """Why it is ruled out, where that is known before it is entered."""
 
     @property
     def name(self) -> str:
@@ -164,6 +167,8 @@ def code_builders(
     builders: dict[str, Callable[[], GradientCode]] = {}
     if n % load == 0:
         builders["fractional"] = lambda: constructions.fractional_code(n, s)
+    elif math.ceil(n / math.ceil(n / load)) == load:
+        builders["uneven-groups"] = lambda: _uneven_groups(n, load)
     builders["best-seed"] = lambda: best_code(n, s)
     if not packing and not missing_core_advice(n, s, True) and is_complex(best_code(n, s)):
         builders["best-real-seed"] = lambda: best_code(n, s, real=True)
@@ -172,6 +177,12 @@ def code_builders(
     if math.comb(n + 1, load) <= _MAX_MINORS_OF_A_RANDOM_CODE:
         builders["cyclic-code"] = lambda: constructions.cyclic_code(n, s, seed=seed)
     return builders
+
+
+def _uneven_groups(n: int, load: int) -> GradientCode:
+    """Groups of `load` workers and of one fewer. Each holds as many parts as it has workers."""
+    sizes = map(len, np.array_split(range(n), math.ceil(n / load)))
+    return direct_sum(constructions.fractional_code(size, size - 1) for size in sizes)
 
 
 def is_complex(code: GradientCode) -> bool:

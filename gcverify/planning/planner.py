@@ -1,11 +1,13 @@
 """`plan_iteration`: checks the question, and gathers the answer wherever work stops."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 
 from gcverify.codes.code import GradientCode
+from gcverify.codes.numerical.dtypes import Dtype, float_type
+from gcverify.codes.racks import valid_racks
 from gcverify.collectives.network import Network
 from gcverify.collectives.units import require_amount
 from gcverify.core.budget import Budget, ProgressCallback
@@ -16,8 +18,10 @@ from gcverify.orders.order import TaskOrder
 from gcverify.planning.assumptions import assumptions
 from gcverify.planning.cluster import Cluster
 from gcverify.planning.communication import Communication
+from gcverify.planning.constraints import Constraints
 from gcverify.planning.iterations import IterationTimer
-from gcverify.planning.ranking import Ranking, Request
+from gcverify.planning.ranking import Ranking
+from gcverify.planning.request import Request
 from gcverify.planning.result import Plan
 
 MAX_WORKERS = 256
@@ -37,6 +41,8 @@ def plan_iteration(
     independent_tasks: bool = False,
     send: Model | None = None,
     own: Mapping[str, GradientCode | TaskOrder] | None = None,
+    racks: Iterable[Hashable] | None = None,
+    dtype: Dtype | None = None,
     packing: bool = True,
     holdout: float | None = None,
     seed: int = 0,
@@ -57,6 +63,8 @@ def plan_iteration(
         send: A model of the time for which each result travels, as for `evaluate_delay`.
         own: Your own codes and orders by name, to be ranked with the rest. One with another number
             of parts is taken to cut the same data into that many.
+        racks: The name of each worker's rack. An option must then tolerate the loss of any one.
+        dtype: "float64", "float32" or "bfloat16": a type in which a code must work.
         packing: Whether a complex code packs two real coordinates into one number. If not, it
             sends twice the bytes.
         holdout: The share of a trace, from its end, that scores the options.
@@ -90,6 +98,9 @@ def plan_iteration(
         load=load,
         target=k,
         own=own or {},
+        constraints=Constraints(
+            valid_racks(racks, n), None if dtype is None else float_type(dtype)
+        ),
         counts_communication=network is not None,
         work=require_amount("the work", work),
         seed=require_integer("the seed", seed, 0, 2**64 - 1),
@@ -122,6 +133,9 @@ def plan_iteration(
         rounds_scored=cluster.scoring.trace.rounds if cluster.scoring.trace else None,
         assumptions=tuple(assumptions(cluster, request, network, packing)),
         warnings=(*timing.warnings, *communication.warnings, *ranking.warnings),
+        racks=tuple(request.constraints.racks),
+        dtype=dtype,
+        ruled_out=tuple(ranking.ruled_out),
         doubts_model=bool(timing.warnings),
         reason="interrupted" if budget.is_interrupted else budget.reason,
     )

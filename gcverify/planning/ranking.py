@@ -1,49 +1,33 @@
 """Times every candidate, the cheap ones first, and keeps them ranked."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-
-import numpy as np
+from contextlib import suppress
+from dataclasses import replace
 
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, Undecided
-from gcverify.delay.code_endings import code_ending
 from gcverify.orders.order import TaskOrder
 from gcverify.planning.candidates import (
     Candidate,
-    code_builders,
-    code_candidate,
     order_candidate,
     own_candidate,
     uncoded_candidates,
 )
+from gcverify.planning.code_options import CodeOptions
 from gcverify.planning.iterations import IterationTimer
-from gcverify.planning.result import PlanOption, are_tied
-from gcverify.planning.seating import seated
+from gcverify.planning.request import SMALL_LOAD, Request
+from gcverify.planning.result import PlanOption, RuledOut, are_tied
 from gcverify.search.orders.problem import Problem, valid_problem
+from gcverify.search.orders.racks import RackKeeper
 from gcverify.search.orders.search import search_order
 from gcverify.search.orders.seating import Seating
 from gcverify.search.orders.starts import ODD_STEPS, filled
 
-_SEATING_PER_WORK, _SCORING_PER_WORK = 5e7, 5e7
+_SCORING_PER_WORK = 5e7
 _RESCORING_PER_WORK = 8e7
 _FEWEST_FINALISTS, _MAX_FINALISTS = 3, 8
-_SMALL_LOAD = 8
 _SHARE_OF_TIME_FOR_SEARCHES = 0.7
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a plan is asked for, besides the workers' times and the network."""
-
-    load: int
-    target: int
-    own: Mapping[str, GradientCode | TaskOrder]
-    counts_communication: bool
-    work: float
-    seed: int
 
 
 class Ranking:
@@ -52,9 +36,10 @@ class Ranking:
     def __init__(self, request: Request, timer: IterationTimer, budget: Budget) -> None:
         self._request, self._timer, self._budget = request, timer, budget
         self._cluster = timer.cluster
-        self._work_a_load = request.work / max(request.load - 1, 1)
         self._entries: dict[str, tuple[PlanOption, Candidate]] = {}
+        self._ruled_out: dict[str, RuledOut] = {}
         self.warnings: list[str] = []
+        self._codes = CodeOptions(request, timer, self.warnings.append, budget)
         if self._cluster.is_scored_where_fitted:
             self.warnings.append(
                 "shares, rows and orders were fitted to the rounds that score them, so further "
@@ -68,53 +53,82 @@ class Ranking:
         for load in range(2, self._request.load + 1):
             name = f"searched-order-r{load}"
             for family in ODD_STEPS if name in options else ():
-                published = options[f"{family}-order-r{load}"]
-                if _rank(published) < _rank(options[name]):
+                published = options.get(f"{family}-order-r{load}")
+                if published and _rank(published) < _rank(options[name]):
                     options[name] = replace(published, name=name, note=f"the {family} order")
         return sorted(options.values(), key=_rank)
+
+    @property
+    def ruled_out(self) -> list[RuledOut]:
+        """Those that were not placed among the racks in any way that will do."""
+        return [own for name, own in self._ruled_out.items() if name not in self._entries]
 
     def fill(self) -> None:
         request, budget = self._request, self._budget
         # However short the limit, there is an answer.
-        first, *others = uncoded_candidates(self._cluster.speeds, request.load, request.target)
+        uncoded = uncoded_candidates(self._cluster.speeds, request.load, request.target)
         with Budget.unlimited().shared() as unlimited:
-            self._enter(first, unlimited)
+            while not self._entries:
+                self._enter(next(uncoded, None) or self._rack_safe_order(), unlimited)
         with budget.shared():
-            for candidate in others:
+            for candidate in uncoded:
                 self._enter(candidate, budget)
             for name, scheme in request.own.items():
                 self._enter_own(name, scheme)
             self._enter_redundant()
 
+    def _rack_safe_order(self) -> Candidate:
+        """If there is none, then no code or order of this load can lose each rack."""
+        problem, racks = self._problem(self._request.load), self._request.constraints.racks
+        try:
+            start = RackKeeper(problem, racks, self._cluster.times).start
+        except InputError as error:
+            cause = str(error).partition(": ")[2]
+            raise InputError(f"no option can lose any one rack: {cause}") from None
+        return order_candidate("greedy", problem.order(start))
+
     def _enter_redundant(self) -> None:
         request, budget = self._request, self._budget
         loads = range(2, request.load + 1)
-        # Late places are seldom reached, so most long lists only extend a shorter searched one.
-        searched = [r for r in loads if r <= _SMALL_LOAD or r == loads[-1] or r.bit_count() == 1]
-        for load in loads[: _SMALL_LOAD - 1]:
+        searched = list(filter(request.is_searched, loads))
+        for load in loads[: SMALL_LOAD - 1]:
             self._enter_published(load)
+        for candidate in self._codes.searched() if loads else ():
+            self._enter(candidate, budget)
         lists = None
         for load in loads:
-            if load > _SMALL_LOAD:
+            if load > SMALL_LOAD:
                 self._enter_published(load)
             problem = self._problem(load)
             if load in searched:
                 share = _SHARE_OF_TIME_FOR_SEARCHES / (len(searched) - searched.index(load))
-                lists = self._search(load, request.work / len(searched), share).orders
-            else:
-                lists = filled(problem, self._cluster.times.typical, lists)
+                if self._can_lose_each_rack(problem):
+                    lists = self._search(load, request.work / len(searched), share).orders
+            lists = filled(problem, self._cluster.times.typical, lists)
             self._enter(order_candidate("searched", problem.order(lists)), budget)
         try:
             self._rescore_leaders()
         except Undecided:
             self.warnings.append("every option was timed, but time ran out to refine the leaders")
 
+    def _can_lose_each_rack(self, problem: Problem) -> bool:
+        with suppress(InputError):
+            return bool(RackKeeper(problem, self._request.constraints.racks, self._cluster.times))
+        return False
+
     def _enter(self, candidate: Candidate, budget: Budget, *, is_final: bool = False) -> None:
         budget.stage = f"timing {candidate.name}"
         budget.poll()
-        operations, seed = _SCORING_PER_WORK * self._work_a_load, self._request.seed
+        operations, seed = _SCORING_PER_WORK * self._request.work_a_load, self._request.seed
         if is_final:
             operations, seed = _RESCORING_PER_WORK * self._request.work, seed ^ 1 << 63
+        if objection := candidate.objection or self._request.constraints.to_racks(candidate):
+            # The time of what would be run anyway shows what the constraints cost.
+            is_timed = candidate.name.startswith(("own-", "uncoded-equal"))
+            options = self._timer.options(candidate, operations, seed, budget) if is_timed else []
+            mean = options[0].mean if options else None
+            self._ruled_out[candidate.name] = RuledOut(candidate.name, objection, mean)
+            return
         for option in self._timer.options(candidate, operations, seed, budget):
             # Routes differ only in their communication.
             if option.name == candidate.name or self._request.counts_communication:
@@ -125,7 +139,9 @@ class Ranking:
         request, budget = self._request, self._budget
         try:
             sizes = self._cluster.workers, request.load, request.target
-            self._enter(own_candidate(name, scheme, *sizes, budget), budget)
+            candidate = own_candidate(name, scheme, *sizes, budget)
+            objection = request.constraints.to_rounding(scheme, budget)
+            self._enter(replace(candidate, objection=objection), budget)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
 
@@ -138,25 +154,8 @@ class Ranking:
         for family in ODD_STEPS:
             order = problem.order(seating.interleaved(family))
             self._enter(order_candidate(family, order), self._budget)
-        self._enter_codes(load)
-
-    def _enter_codes(self, load: int) -> None:
-        cluster, budget, seed = self._cluster, self._budget, self._request.seed
-        for family, build in code_builders(
-            cluster.workers, load, self._timer.packing, seed
-        ).items():
-            try:
-                code = build()
-            except InputError as error:
-                self.warnings.append(f"{family}-r{load} was left out: {error}")
-                continue
-            if len(set(cluster.kinds)) > 1:
-                rounds = code_ending(code, budget).rounds
-                budget.stage = f"placing the workers in {family}-r{load}"
-                operations = _SEATING_PER_WORK * self._work_a_load
-                generator = np.random.default_rng([seed, load])
-                code = seated(code, rounds, cluster, operations, generator, budget)
-            self._enter(code_candidate(family, code), budget)
+        for candidate in self._codes.published(load):
+            self._enter(candidate, self._budget)
 
     def _search(self, load: int, work: float, share_of_time: float) -> TaskOrder:
         """The order found. The published orders are entered again if it placed them better."""
@@ -169,6 +168,7 @@ class Ranking:
                 load,
                 cluster.guiding.tasks,
                 target=self._request.target,
+                racks=self._request.constraints.rack_names,
                 independent_tasks=cluster.guiding.independent_tasks,
                 send=cluster.guiding.send,
                 holdout=0 if cluster.is_scored_where_fitted else None,
@@ -178,7 +178,7 @@ class Ranking:
         for baseline in found.baselines:
             if baseline.order and baseline.name.endswith("-placed"):
                 candidate = order_candidate(baseline.name.removesuffix("-placed"), baseline.order)
-                if candidate != self._entries[candidate.name][1]:
+                if candidate not in self._entries.get(candidate.name, ()):
                     self._enter(candidate, budget)
         return found.order
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gcverify.codes.code import GradientCode
 from gcverify.collectives.network import Network
@@ -84,6 +84,12 @@ class PlanOption:
         return self.scheme.orders if isinstance(self.scheme, TaskOrder) else self.scheme.assignment
 
 
+class RuledOut(NamedTuple):
+    name: str
+    reason: str
+    mean: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan(Displayed):
     """The ways to run an iteration, fastest on average first.
@@ -102,6 +108,10 @@ class Plan(Displayed):
         assumptions: What the times take for granted.
         warnings: Whatever weakens the plan, a model file's warnings first.
         doubts_model: Whether the model file has such warnings.
+        racks: The names of the racks, any one of which every option can lose.
+        dtype: The floating-point type in which every option works.
+        ruled_out: The schemes that fail those two, each with its `name`, the `reason`, and for
+            "uncoded-equal" and your own the `mean` that it would have had.
         reason: Why some options were not reached; None if all were.
 
     >>> from gcverify import plan_iteration
@@ -124,14 +134,18 @@ class Plan(Displayed):
     counts_communication: bool = True
     worker_names: tuple[str, ...] | None = None
     doubts_model: bool = False
+    racks: tuple[str, ...] = ()
+    dtype: str | None = None
+    ruled_out: tuple[RuledOut, ...] = ()
 
     @property
     def best(self) -> PlanOption:
         return self.options[0]
 
     @property
-    def best_uncoded(self) -> PlanOption:
-        return next(option for option in self.options if option.kind == "uncoded")
+    def best_uncoded(self) -> PlanOption | None:
+        """None only if racks rule them all out."""
+        return next((option for option in self.options if option.kind == "uncoded"), None)
 
     @property
     def best_redundant(self) -> PlanOption | None:

@@ -14,7 +14,7 @@ from gcverify.render.description import Listing
 _NUMBERS = ("no", "a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _TEAMS = {1: "lone worker", 2: "pair", 3: "triple"}
 _MAX_CLAUSES = 4
-_MAX_LISTED = 8
+_MAX_LISTED, _LONGEST_RUN_LISTED = 8, 3
 
 
 def write_assignment(plan: Plan, path: FilePath) -> None:
@@ -77,6 +77,8 @@ def winner_in_words(plan: Plan) -> str:
             clauses.append(f"{who} compute{'s' * (not each)} {parts}{each}")
         else:
             parts = f"part{'s' * (len(own) > 1)} {_listed([str(part + 1) for part in own])}"
+            if len(own) > _LONGEST_RUN_LISTED and own == tuple(range(own[0], own[-1] + 1)):
+                parts = f"parts {own[0] + 1} to {own[-1] + 1}"
             is_turn = not isinstance(best.scheme, GradientCode)
             in_turn = " in turn" * (is_turn and len(own) > 1)
             clauses.append(f"{who} {'compute' if is_turn else 'hold'}{s} {parts}{in_turn}")

@@ -1,11 +1,14 @@
 """Improves a permutation by swaps, as when workers are given the rows of a code or an order."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+_Cost = TypeVar("_Cost", float, tuple[int, float])
 
 
 def climb_by_swaps(
     starts: Iterable[list[int]],
-    cost: Callable[[list[int]], float],
+    cost: Callable[[list[int]], _Cost],
     swaps: Iterable[Sequence[int]],
     matters: Callable[[list[int], int, int], bool],
 ) -> tuple[list[int], list[int]]:

@@ -15,7 +15,8 @@ def messages_taken(scheme, times):
         )
         enough = lambda taken: len({each[3] for each in taken}) >= scheme.target  # noqa: E731
     else:
-        sent = sorted((scheme.load * time, worker) for worker, time in enumerate(times))
+        shares = [len(parts) * scheme.workers / scheme.parts for parts in scheme.assignment]
+        sent = sorted((share * times[w], w) for w, share in enumerate(shares) if share)
         enough = lambda taken: scheme.can_decode([each[1] for each in taken])  # noqa: E731
     count = next(count for count in range(1, len(sent) + 1) if enough(sent[:count]))
     return [each[0] for each in sent[:count]]

@@ -68,8 +68,9 @@ def test_the_curve_is_what_another_size_would_give():
 def test_a_free_network_leaves_the_evaluators_delay(model):
     plan = plan_iteration(4, 3, model, 1e9, FREE, work=0)
     for option in plan.options:
-        delay = gc.evaluate_delay(option.scheme, model)
-        scale = option.load if option.kind == "gradient-code" else 4 / option.scheme.tasks
+        is_code = option.kind == "gradient-code"
+        delay = gc.evaluate_delay(option.scheme, model, per_part=is_code)
+        scale = 4 / (option.scheme.parts if is_code else option.scheme.tasks)
         assert option.mean == pytest.approx(scale * delay.mean, rel=1e-8), option.name
         assert option.p99 == pytest.approx(scale * delay.p99, rel=1e-6), option.name
         assert option.method != "monte-carlo"

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 from gcverify.codes.code import GradientCode
+from gcverify.codes.numerical.dtypes import float_type
 from gcverify.formats.collectives.network_file import network_fields
 from gcverify.planning.result import Plan, PlanOption, are_tied
 from gcverify.render.assignments import assignment_listing, winner_in_words
@@ -52,7 +53,10 @@ def describe(plan: Plan, name: str | None) -> Description:
         spans = [(option.name, f"{low:.3g}", f"{high:.3g}") for option, low, high in _spans(plan)]
         header = "option", "from bytes", "to bytes"
         listings.append(Listing("Winner by gradient size", header, spans))
-    code = best.scheme if isinstance(best.scheme, GradientCode) else None
+    if plan.ruled_out:
+        rows = [(n, why, "" if mean is None else _seconds(mean)) for n, why, mean in plan.ruled_out]
+        listings.append(Listing("Ruled out", ("option", "reason", "mean"), rows))
+    code = best.scheme if isinstance(best.scheme, GradientCode) and not plan.dtype else None
     verdict = "best-found" if plan.reason else "done"
     return Description(
         "plan",
@@ -83,7 +87,8 @@ def _data(plan: Plan, words: str) -> dict[str, object]:
             for place, (size, winner) in enumerate(zip(plan.sizes, plan.winners, strict=True))
             if plan.counts_communication
         ],
-        **fields(plan, "rounds_scored assumptions reason"),
+        **fields(plan, "rounds_scored assumptions reason racks dtype"),
+        "ruled_out": [own._asdict() for own in plan.ruled_out],
     }
 
 
@@ -124,6 +129,8 @@ def _ranking(plan: Plan) -> Listing:
 
 def _redundancy(plan: Plan) -> str:
     plain, redundant = plan.best_uncoded, plan.best_redundant
+    if plain is None:
+        return "is needed: without it, the loss of a rack stops the round"
     if redundant is None:
         if plan.reason:
             return "was not reached"
@@ -153,6 +160,12 @@ def _guarantees(plan: Plan) -> Iterator[tuple[str, str]]:
         )
     else:
         yield "stragglers", "none is guaranteed: one silent worker may hold up a round"
+    if plan.racks:
+        yield "racks", f"every round ends despite the loss of any one of the {len(plan.racks):,}"
+    if plan.dtype and isinstance(best.scheme, GradientCode):
+        limit = float_type(plan.dtype).error_limit
+        words = f"no minimal set amplifies the replies' rounding past {limit:g}"
+        yield f"in {plan.dtype}", words + f"; {best.note}" * (plan.dtype in (best.note or ""))
     if best.partial_gradient:
         how = "with backup workers, " * (best.note == "backup workers")
         yield (
@@ -179,6 +192,9 @@ def _communication(plan: Plan) -> Iterator[tuple[str, str]]:
 def _shares(option: PlanOption) -> Iterator[tuple[str, str]]:
     if (slices := math.lcm(*(share.denominator for share in option.shares or ()))) > 1:
         yield "slices", f"in the table and the written order, each task is 1/{slices} of a part"
+    scheme = option.scheme
+    if isinstance(scheme, GradientCode) and scheme.parts != scheme.workers:
+        yield "slices", f"this code cuts the data into {scheme.parts:,} equal parts of its own"
 
 
 def _ties(plan: Plan) -> Iterator[tuple[str, str]]:
