@@ -44,8 +44,10 @@ class Constraints:
             return None if rack is None else f"needs rack {rack}"
         others = {name: sorted({*range(scheme.workers)} - {*own}) for name, own in racks.items()}
         # The quick test comes first, since most large codes fail it.
-        for decodes in (scheme.can_decode, lambda own: decode(scheme, own).verdict == "holds"):
-            for name, replied in others.items():
-                if not decodes(replied):
-                    return f"needs rack {name}"
+        for name, replied in others.items():
+            if not scheme.can_decode(replied):
+                return f"needs rack {name}"
+        for name, replied in others.items():
+            if decode(scheme, replied).verdict != "holds":
+                return f"not proved to do without rack {name}"
         return None

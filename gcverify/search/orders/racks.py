@@ -6,7 +6,6 @@ for these too.
 
 import math
 import random
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -48,9 +47,9 @@ class RackKeeper:
         return not self.racks or needed_rack(lists, self._problem.target, self.racks) is None
 
     def marked(self, baseline: OrderBaseline) -> OrderBaseline:
-        order = baseline.order
-        rack = order and needed_rack(order.orders, order.target, self.racks)
-        return replace(baseline, fatal_rack=rack)
+        if (order := baseline.order) is None or not self.racks:
+            return baseline
+        return replace(baseline, fatal_rack=needed_rack(order.orders, order.target, self.racks))
 
     def kept(self, lists: Lists, budget: Budget) -> Lists:
         """`lists` if they are safe, or else the best that `mend` reached, or a quick repair."""
@@ -145,7 +144,7 @@ class _Holdings:
         self.places = [(w, place) for w, own in enumerate(lists) for place in range(len(own))]
         self.holders: list[set[int]] = [set() for _ in range(problem.tasks)]
         self._rack_of = {w: name for name, own in racks.items() for w in own}
-        self._lost = Counter[str | None]({None: problem.tasks, **dict.fromkeys(racks, 0)})
+        self._lost = dict[str | None, int]([(None, problem.tasks), *((name, 0) for name in racks)])
         """By rack. Under None are the tasks that nobody holds."""
         self._uncopied = problem.tasks
         for worker, place in self.places:
