@@ -162,7 +162,7 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
         if pairs == len(rounds) >= 0.7 * len({*rounds}) * len({*workers}):
             of_round = [column]
             break
-    if layout.worker_column is layout.round_column is table.header is None:
+    if table.header is None and layout.worker_column is None and layout.round_column is None:
         first, second = (NUMBER.fullmatch(cell) for cell in table.rows[0][:2])
         if second and not first:
             raise InputError(
