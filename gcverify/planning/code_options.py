@@ -52,14 +52,14 @@ class CodeOptions:
         request, cluster = self._request, self._cluster
         work = min(_SHARE_OF_WORK_FOR_A_SEARCH * request.work, _MAX_WORK_A_WORKER * cluster.workers)
         families = {"searched-code": 1} | ({} if self._are_alike else {"sliced-code": _SLICES})
+        racks, layouts = request.constraints.racks, []
         for family, slices in families.items():
             self._budget.stage = "searching for a code"
             self._budget.poll()
-            share, racks = (
-                self._budget.portion(_SHARE_OF_TIME, work=work),
-                request.constraints.racks,
-            )
-            if code := searched_code(cluster, request.load, slices, racks, request.seed, share):
+            share = self._budget.portion(_SHARE_OF_TIME, work=work)
+            code = searched_code(cluster, request.load, slices, racks, request.seed, share)
+            if code and (layout := _layout(code)) not in layouts:
+                layouts.append(layout)
                 note = "in quarters of a part" if slices > 1 else None
                 yield replace(self._candidate(family, code), note=note)
 
@@ -89,3 +89,9 @@ class CodeOptions:
         generator = np.random.default_rng([request.seed, code.load])
         operations = _SEATING_PER_WORK * request.work_a_load
         return seated(code, rounds, self._cluster, racks, operations, generator, budget)
+
+
+def _layout(code: GradientCode) -> list[tuple[int, float]]:
+    """Each worker's group and share of the data, however finely that is cut."""
+    held = code.assignment
+    return [(held.index(parts), len(parts) / code.parts) for parts in held]

@@ -93,8 +93,9 @@ class Ranking:
         searched = list(filter(request.is_searched, loads))
         for load in loads[: SMALL_LOAD - 1]:
             self._enter_published(load)
-        for candidate in self._codes.searched() if loads else ():
-            self._enter(candidate, budget)
+            # The codes of larger loads can take long to build, and seldom beat a searched one.
+            for candidate in self._codes.searched() if load == loads[0] else ():
+                self._enter(candidate, budget)
         lists = None
         for load in loads:
             if load > SMALL_LOAD:

@@ -40,8 +40,10 @@ def test_loads_follow_speed_and_claims_are_true():
     assert sorted(map(len, searched.assignment)) == [1, 1, 3, 3]
     assert len(searched.assignment[0]) == 3
     assert searched.stragglers == gc.check(searched.scheme).stragglers == 1
+    assert "sliced-code-r3" not in by_name(plan)
+    plan = gc.plan_iteration(4, 3, "shifted-exp(1, 9); 3*shifted-exp(2, 9)", work=0)
     sliced = gc.Plan(**vars(plan) | {"options": (by_name(plan)["sliced-code-r3"],)})
-    assert re.match("two pairs; worker 1 and worker . hold parts 1 to 12", winner_in_words(sliced))
+    assert re.match("two pairs; worker 1 and worker . hold parts 1 to 10", winner_in_words(sliced))
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ _SETS_OF_A_PROOF = 20_000
 _SETS_OF_A_QUICK_MEASURE = 2_000
 # Up to these, ball arithmetic takes less time than loading NumPy does.
 _MAX_ROWS_IN_BALLS, _MAX_COLUMNS_IN_BALLS = 10, 32
-_MAX_ROWS_SEARCHED = 64  # In a larger block, one set that fails in every type ends the search.
+_MAX_ROWS_SEARCHED = 64
+_TOO_MUCH_FOR_ANY_TYPE = float_type("float64").amplification_limit
 
 
 class Worst(NamedTuple):
@@ -30,10 +31,14 @@ class Worst(NamedTuple):
 
 
 def quick_worst(
-    code: GradientCode, budget: Budget, max_sets: int = _SETS_OF_A_QUICK_MEASURE
+    code: GradientCode,
+    budget: Budget,
+    max_sets: int = _SETS_OF_A_QUICK_MEASURE,
+    enough: float = _TOO_MUCH_FOR_ANY_TYPE,
 ) -> Worst:
     """Equal blocks are measured once, so a code costs what its different seeds do.
 
+    In a large block, a factor above `enough` ends the search.
     It raises `InputError` if the code never decodes, or has entries beyond floating point.
     """
     if precision_of(code) is not None:
@@ -41,7 +46,7 @@ def quick_worst(
     whole = table_of(code)
     tables = (table_of_block(whole, block) for block in split_into_blocks(whole, budget))
     distinct = {(own.grid, *map(element_key, own.values)): own for own in tables}
-    worst = [_worst_of_block(table, budget, max_sets) for table in distinct.values()]
+    worst = [_worst_of_block(table, budget, max_sets, enough) for table in distinct.values()]
     return Worst(max(own.factor for own in worst), all(own.is_of_all_sets for own in worst))
 
 
@@ -50,7 +55,7 @@ def dtype_objection(
 ) -> str | None:
     """Why the code may not work in the type. None if every minimal set is within its limit."""
     try:
-        worst = quick_worst(code, budget)
+        worst = quick_worst(code, budget, enough=dtype.amplification_limit)
         if not worst.is_of_all_sets and worst.factor <= dtype.amplification_limit:
             worst = quick_worst(code, budget, max_sets)
     except InputError as refusal:
@@ -61,7 +66,7 @@ def dtype_objection(
     return None if worst.is_of_all_sets else f"not proved to work in {dtype.name}"
 
 
-def _worst_of_block(table: Table, budget: Budget, max_sets: int) -> Worst:
+def _worst_of_block(table: Table, budget: Budget, max_sets: int, enough: float) -> Worst:
     if table.grid == ((1,),):
         return Worst(1.0, True)  # Each part comes from one reply, so nothing cancels.
     if not table.grid:
@@ -79,7 +84,7 @@ def _worst_of_block(table: Table, budget: Budget, max_sets: int) -> Worst:
             )
             return Worst(float(f"{factor:.12g}"), True)
     after_a_run = factor_after_a_run(table, budget) if block.workers > _MAX_ROWS_SEARCHED else None
-    if (after_a_run or 0) > float_type("float64").amplification_limit:
+    if (after_a_run or 0) > enough:
         return Worst(after_a_run or 0, False)
     try:
         return _worst_in_doubles(block, budget, max_sets)
