@@ -22,6 +22,7 @@ from gcverify.formats.files import FilePath, display_name, naming
 
 MAX_PROCESSES = 1_024
 _SECONDS_BETWEEN_POLLS = 0.02
+_SECONDS_TO_MEASURE = 1.0
 _SECONDS_TO_COLLECT = 5.0
 
 
@@ -203,6 +204,7 @@ class _Campaign:
         remaining = self._jobs - self._searched - self._skipped
         if reason is None and remaining:
             reason = f"{remaining:,} of the jobs failed"
+        for_rounding = self.budget.overtime(_SECONDS_TO_MEASURE).portion(seconds=60)
         return CampaignResult(
             status="done" if reason is None else "unfinished",
             reason=reason,
@@ -213,5 +215,5 @@ class _Campaign:
             remaining=remaining,
             failures=tuple(self._failures),
             results=tuple(self._store.kept()),
-            warnings=tuple(self._store.warnings),
+            warnings=(*self._store.warnings, *self._store.rounding_warnings(for_rounding)),
         )

@@ -41,7 +41,8 @@ class CampaignResult(Displayed):
         results: One for each file. It has the `file`'s name, the `problem` in words, its `status`,
             `objective`, `exact`, `error` and `lower_bound`, the `run` and the `engine` that found
             it, and whether this call `improved` it.
-        warnings: A message for each stored bound that had to be lowered.
+        warnings: A message for each stored bound that had to be lowered, and for each improved
+            seed that decodes badly in float32.
 
     >>> import pathlib, tempfile
     >>> from gcverify import run_campaign

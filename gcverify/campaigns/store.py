@@ -11,8 +11,10 @@ from gcverify.campaigns.jobs import Job, Subject
 from gcverify.campaigns.result import KeptFile
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import beside_blocks
+from gcverify.codes.numerical.dtypes import float_type
+from gcverify.codes.numerical.survival import quick_worst
 from gcverify.core.budget import Budget
-from gcverify.core.errors import InputError
+from gcverify.core.errors import InputError, Undecided
 from gcverify.formats.codes.record_file import parse_record, record_text
 from gcverify.formats.files import naming, read_bytes, write_text
 
@@ -98,6 +100,22 @@ class Store:
                     improved=name in self._improved,
                     engine=record.engine,
                 )
+
+    def rounding_warnings(self, budget: Budget) -> Iterator[str]:
+        """For the seeds that this call wrote."""
+        single = float_type("float32")
+        for cell in self._cells():
+            for real, record in enumerate(self._held[cell]):
+                if (name := cell.file_name(bool(real))) in self._improved:
+                    try:
+                        worst = quick_worst(record.scheme, budget)
+                    except (InputError, Undecided):
+                        yield f"{name}: its rounding error was not measured; `check` does that"
+                        continue
+                    if worst.factor > single.amplification_limit:
+                        error = f"{worst.factor * single.rounding:.1e}"
+                        error += "" if worst.is_of_all_sets else " or more"
+                        yield f"{name}: decoding in float32 can have a relative error of {error}"
 
     def _cells(self) -> list[Cell]:
         return sorted(each for each in self._held if isinstance(each, Cell))
