@@ -2,18 +2,24 @@
 
 Name the tables to make: `auto`, `or-tools`, `engines`. All three take about nine minutes. With
 `engines-by-work`, the engines get equal work instead of equal time, so a busy machine gives the
-same table.
+same table. `certificates` writes and verifies one for each case that the reports call certified,
+and for a few more, in about five minutes.
 """
 
 import json
+import math
 import sys
 import tempfile
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.measuring import GCVERIFY, Run, duration, print_header, print_row, run_command
+from gcverify.atlas.records import atlas_record
+from gcverify.reports import order_cases
+from gcverify.reports.stored_orders import stored_file
 
 PLACEMENT = Path(__file__).parent.parent / "tests" / "faults" / "regular-200-placement.csv"
 THREE_SPEEDS = "3*shifted-exp(1, 2); 2*shifted-exp(2, 1); shifted-exp(4, 0.5)"
@@ -122,10 +128,35 @@ def compare_engines(folder: Path, *, by_work: bool) -> None:
         print_row(case.size, case.label, *map(mean_text, results))
 
 
+def measure_certificates(path: Path) -> None:
+    """CPU time, of whole commands. That of writing includes one unit of search."""
+    stored = order_cases.certified_cases()
+    six_rates = "; ".join(f"exp({rate})" for rate in (3, 2.5, 2, 1.5, 1, 0.5))
+    close_rates = "; ".join(f"exp({1 + worker / 100})" for worker in range(6))
+    others = [("exp(1)", 5, 5, 5), ("exp(1)", 7, 2, 7), ("exp(1)", 8, 2, 8)]
+    others += [("3*exp(2); 2*exp(1)", 5, 3, 4), (six_rates, 6, 3, 6), (close_rates, 6, 3, 6)]
+    print_header("n, r, k", "workers", "bound", "kB", "search and write", "verify")
+    for case in [*stored, *map(order_cases.Case._make, others)]:
+        model, n, r, k = map(str, case)
+        search = [*GCVERIFY, "search", "order", "-n", n, "-r", r, "-k", k, "--model", model]
+        written = run_command([*search, "--work", "1", "--certificate", str(path)])
+        verified = run_command([*GCVERIFY, "verify", str(path), "--json"])
+        bound = float(Fraction(json.loads(verified.output)["statement"]["lower_bound"]))
+        if case in stored:
+            assert math.isclose(bound, atlas_record(stored_file(case)).bound.lower_bound)
+        print_row(
+            *(f"{n}, {r}, {k}", f"`{model}`", f"{bound:.6f}", f"{path.stat().st_size / 1e3:,.0f}"),
+            *(duration(run.cpu_seconds) for run in (written, verified)),
+        )
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or (*TABLES, "engines"):
         if name in TABLES:
             measure(name)
-        else:
-            with tempfile.TemporaryDirectory() as temporary:
+            continue
+        with tempfile.TemporaryDirectory() as temporary:
+            if name == "certificates":
+                measure_certificates(Path(temporary, "proof.json"))
+            else:
                 compare_engines(Path(temporary), by_work=name == "engines-by-work")

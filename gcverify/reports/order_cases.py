@@ -35,3 +35,8 @@ def all_cases() -> list[Case]:
     for model in MODELS.values():
         cases += sorted({*load_sweep(model), *target_sweep(model)})
     return cases
+
+
+def certified_cases() -> list[Case]:
+    """`python -m benchmarks.order_search certificates` certifies and verifies each one."""
+    return [case for case in all_cases() if case.workers < SWEPT_WORKERS or case.load <= 3]

@@ -10,6 +10,7 @@ from gcverify.reports.order_cases import (
     MODELS,
     SWEPT_WORKERS,
     Case,
+    certified_cases,
     load_sweep,
     target_sweep,
 )
@@ -36,6 +37,7 @@ def orders_page(cases: Mapping[Case, ScoredCase]) -> Page:
         "`searches/orders.toml`. Every mean was computed when this page was made, without sampling."
     )
     _add_optima(page, {case: each for case, each in cases.items() if each.is_optimal})
+    _add_trust(page)
     page.heading("Against the load r")
     page.paragraph(f"Here n = k = {SWEPT_WORKERS}.")
     _add_sweep(page, cases, "load", "r", load_sweep)
@@ -48,12 +50,11 @@ def orders_page(cases: Mapping[Case, ScoredCase]) -> Page:
 def _add_optima(page: Page, optima: Mapping[Case, ScoredCase]) -> None:
     page.heading("Proved optima")
     page.paragraph(
-        "No order has a lower mean completion time: exactly for the equal workers, and to 1e-9 "
-        "relative for the skewed ones. A *confirmed* proof was repeated by scoring every order, in "
-        "a program that shares its listing of a worker's possible lists, and its table of "
-        "durations, with the first. The gain is over the well placed order."
+        "No order has a lower mean completion time: exactly for the equal workers, and to 1e-12 "
+        "relative for the skewed ones. The gain is over the well placed order. The last column "
+        "says [what one must trust](#what-one-must-trust)."
     )
-    header = "workers", "n, r, k", "optimum", "exactly", *_SCHEMES[1:], "gain", "found by", "proof"
+    header = "workers", "n, r, k", "optimum", "exactly", *_SCHEMES[1:], "gain", "found by", "bound"
     rows = (
         (
             _NAME_OF_MODEL[case.model],
@@ -63,11 +64,47 @@ def _add_optima(page: Page, optima: Mapping[Case, ScoredCase]) -> None:
             *(decimal(delay.mean) for delay in _delays(each)[1:]),
             percent(1 - each.best.mean / each.placed.mean),
             each.record.engine,
-            each.record.bound.bound_source + ", confirmed" * each.record.bound.bound_confirmed,
+            _evidence(case, each),
         )
         for case, each in optima.items()
     )
     page.table(header, rows)
+
+
+def _evidence(case: Case, each: ScoredCase) -> str:
+    return "certified" if case in certified_cases() else each.record.bound.bound_source
+
+
+def _add_trust(page: Page) -> None:
+    page.heading("What one must trust")
+    rows = [
+        (
+            "certified",
+            "The checker in `gcverify/certificates/orders/`, and the argument in "
+            "`docs/methods/order-certificates.md`. It uses integers, and no code of the search or "
+            "of the evaluator. For the skewed workers it also trusts FLINT's ball arithmetic to "
+            "enclose exponentials.",
+        ),
+        (
+            "branch-and-bound",
+            "The search, in floating point, and its table of durations. Where the order is only "
+            "*best found*, this is the least bound among the cases that it had not finished.",
+        ),
+        (
+            "concentration",
+            "The inequality in `docs/methods/order-search.md`, summed in floating point.",
+        ),
+    ]
+    page.table(("bound", "rests on"), rows)
+    page.paragraph(
+        "Certificates are not stored, and making this page does not check them. These commands "
+        "write and check the one for any certified row, given its n, r, k and its workers' times. "
+        "`python -m benchmarks.order_search certificates` runs them for every row."
+    )
+    page.paragraph(
+        '```\ngcverify search order -n 6 -r 3 -k 6 --model "exp(1)" --work 1 --certificate '
+        "proof.json\ngcverify verify proof.json\n```"
+    )
 
 
 def _add_sweep(
@@ -100,8 +137,10 @@ def _add_sweep(
             times = [f"{decimal(d.mean)} ({decimal(_messages(d), 2)})" for d in _delays(each)]
             status = f"best found, bound {decimal_below(each.record.bound.lower_bound)}"
             link = page.link("proved best" if each.is_optimal else status, stored_file(case))
-            rows.append((name, x, *times, decimal(each.no_repeats), link, each.record.engine))
-    page.table(("workers", symbol, *_SCHEMES, _BOUND, "best known order", "found by"), rows)
+            origins = each.record.engine, _evidence(case, each)
+            rows.append((name, x, *times, decimal(each.no_repeats), link, *origins))
+    header = "workers", symbol, *_SCHEMES, _BOUND, "best known order", "found by", "bound"
+    page.table(header, rows)
 
 
 def _panels(title: str, x_label: str, points: Mapping[int, ScoredCase]) -> tuple[Panel, Panel]:

@@ -12,15 +12,19 @@ import pytest
 from scipy import stats
 
 import gcverify as gc
+from gcverify.atlas.records import atlas_record
 from gcverify.certificates.orders import splitting
 from gcverify.certificates.orders.bounds import Bounds, Claim
 from gcverify.certificates.orders.checking import check_order_bound
 from gcverify.certificates.orders.writing import certifiable_case, certificate_text
 from gcverify.core.budget import Budget
+from gcverify.reports.order_cases import certified_cases
+from gcverify.reports.stored_orders import stored_file
 from tests.conftest import ROOT
 from tests.order_search.brute_force import exponential_mean, random_case
 
 SEARCH = ("search", "order")
+SLOW_CASES = [("exp(1)", 6, 3, target) for target in (4, 5)]  # The benchmark has these.
 RATES = [[1], [1, 3], [1, 1 + Fraction(1, 10**20)], [1, Fraction(1, 10**13)], [2, Fraction(7, 3)]]
 
 
@@ -93,6 +97,19 @@ def test_each_bound_is_the_mean_if_the_remaining_workers_had_tasks_of_their_own(
         assert Fraction(table[row, column], bounds.durations.scale) == exponential_mean(
             order, rates
         )
+
+
+@pytest.mark.parametrize(
+    "stored", [case for case in certified_cases() if case not in SLOW_CASES], ids=str
+)
+def test_the_stored_orders_that_the_report_calls_certified_are(stored):
+    record = atlas_record(stored_file(stored))
+    arguments = {"workers": stored.workers, "load": stored.load, "target": stored.target}
+    proved = check_order_bound(certificate_of(arguments, stored.model, record.scheme), Budget())
+    assert proved.statement["order"] == [[t + 1 for t in own] for own in record.scheme.orders]
+    assert proved.lower_bound == (
+        record.score.exact or pytest.approx(record.bound.lower_bound, 1e-9)
+    )
 
 
 def test_verifying_loads_neither_a_search_nor_the_delay_package():

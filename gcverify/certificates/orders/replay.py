@@ -42,7 +42,8 @@ class Replay:
         self.splits += 1
         lists, bounds = beginning.lists, self._bounds
         if len(lists) + 2 > len(bounds.choices):
-            raise StepFailed("split", f"{self._where(lists)}: the last two workers are not split")
+            reason = "a list of one of the last two workers cannot be split"
+            raise StepFailed("split", f"{self._where(lists)}: {reason}")
         choices = bounds.choices[len(lists)]
         if unknown := [key for key in node if key not in choices.index]:
             reason = f"{quoted(unknown[0])} is not a list of worker {self._worker(len(lists))}"

@@ -18,7 +18,6 @@ from gcverify.core.errors import Undecided
 from gcverify.orders.checking import needed_rack
 from gcverify.search.orders.judging import Judge
 from gcverify.search.orders.problem import Lists, Problem
-from gcverify.search.orders.rack_starts import rack_safe_beginning
 from gcverify.search.orders.result import OrderBaseline
 from gcverify.search.orders.starts import filled
 from gcverify.search.orders.times import Times
@@ -41,6 +40,8 @@ class RackKeeper:
         self._mended: Lists | None = None
         self.start = filled(problem, times.typical)
         if not self.is_safe(self.start):
+            from gcverify.search.orders.rack_starts import rack_safe_beginning  # It loads CP-SAT.
+
             self.start = filled(problem, times.typical, rack_safe_beginning(problem, racks))
 
     def is_safe(self, lists: Lists) -> bool:
