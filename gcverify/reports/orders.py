@@ -50,7 +50,7 @@ def orders_page(cases: Mapping[Case, ScoredCase]) -> Page:
 def _add_optima(page: Page, optima: Mapping[Case, ScoredCase]) -> None:
     page.heading("Proved optima")
     page.paragraph(
-        "No order has a lower mean completion time: exactly for the equal workers, and to 1e-12 "
+        "No order has a lower mean completion time: exactly for the equal workers, and to 1e-9 "
         "relative for the skewed ones. The gain is over the well placed order. The last column "
         "says [what one must trust](#what-one-must-trust)."
     )

@@ -1,5 +1,6 @@
 """`check_order_bound`: reads a certificate of a task order, replays it, and says what it proves."""
 
+from decimal import ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
@@ -43,8 +44,17 @@ def check_order_bound(document: dict[str, Any], budget: Budget) -> ProvedBound:
 
 
 def _number(claim: Fraction) -> str:
-    is_short = claim.denominator < 10**14 and claim.numerator < 10**20
-    return f"{claim} ({float(claim):.7g})" if is_short else f"about {float(claim):.12g}"
+    """Rounded down, so that it stays a bound."""
+    is_short = max(claim.as_integer_ratio()) < 10**12
+    return f"{claim} ({_decimal(claim, 7):g})" if is_short else f"{_decimal(claim, 15):g}"
+
+
+def _parameter(value: Fraction) -> str:
+    return f"{_decimal(value, 20):g}" if _decimal(value, 20) == value else str(value)
+
+
+def _decimal(value: Fraction, digits: int) -> Decimal:
+    return Context(digits, ROUND_FLOOR).divide(value.numerator, value.denominator)
 
 
 def _scope(case: Case) -> str:
@@ -52,12 +62,14 @@ def _scope(case: Case) -> str:
     if case.placement is not None:
         return f"only the orders that keep to the placement {_spelled(case.placement)}"
     sizes = loads[0] if len(set(loads)) == 1 else ", ".join(loads)
-    return f"all orders of {len(loads)} workers with lists of at most {sizes} tasks"
+    return f"all orders with n = {len(loads)} and loads of at most {sizes}"
 
 
 def _model(case: Case) -> str:
     times = (
-        f"shifted-exp({own.shift}, {own.rate})" if own.shift else f"exp({own.rate})"
+        f"shifted-exp({_parameter(own.shift)}, {_parameter(own.rate)})"
+        if own.shift
+        else f"exp({_parameter(own.rate)})"
         for own in case.workers
     )
     counted = ((len(list(alike)), time) for time, alike in groupby(times))

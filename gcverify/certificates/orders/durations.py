@@ -69,7 +69,10 @@ def _first_arrival(arrivals: tuple[_Arrival, ...], scale: int) -> tuple[int, int
             mean += late * (1 - stays) / rate
             late *= stays
         mean *= scale
-        return int(mean.lower().floor().unique_fmpz()), int(mean.upper().ceil().unique_fmpz())
+        low, high = mean.lower().floor().unique_fmpz(), mean.upper().ceil().unique_fmpz()
+    assert low is not None
+    assert high is not None
+    return int(low), int(high)
 
 
 def _ball(number: Fraction) -> arb:

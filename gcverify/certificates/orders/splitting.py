@@ -36,7 +36,7 @@ def estimated_effort(case: Case) -> float:
         alike = Counter(case.workers[w] for w in sequence[:-2] if case.workers[w].load)
         splits /= math.prod(map(math.factorial, (case.tasks, *alike.values())))
     pairs = math.prod(map(case.list_count, sequence[-2:]))
-    return splits * (pairs + 4**case.tasks + _OVERHEAD_OF_A_SPLIT)
+    return splits * (pairs + (1 << 2 * case.tasks) + _OVERHEAD_OF_A_SPLIT)
 
 
 def prove_best(

@@ -163,6 +163,6 @@ def _with_proof(result: OrderSearchResult, best: Lists, bound: Fraction) -> Orde
     return replace(
         result,
         optimal_for="placement" if result.is_placed else "model",
-        lower_bound=float(bound),
+        lower_bound=min(float(bound), delay.mean),
         certified_bound=bound,
     )
