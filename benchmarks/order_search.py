@@ -13,6 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Case:
     options: tuple[str, ...] = ()
     first_use: bool = False
 
-    def run(self, engine: str, *, by_work: bool = False) -> tuple[Run, dict]:
+    def run(self, engine: str, *, by_work: bool = False) -> tuple[Run, dict[str, Any]]:
         workers, load = self.size.split(", ")
         command = [*GCVERIFY, "search", "order", "-n", workers, "-r", load, "--model", self.model]
         command += ["--work", str(EQUAL_WORK)] if by_work else ["--time-limit", str(self.seconds)]
@@ -87,7 +88,7 @@ TABLES = {
 }
 
 
-def mean_text(result: dict) -> str:
+def mean_text(result: dict[str, Any]) -> str:
     value = result["objective"]
     return f"{value:.4f} ± {result['error']:.4f}" if result["trials"] else f"{value:.6f}"
 
