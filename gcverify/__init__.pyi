@@ -8,6 +8,10 @@ from .atlas.searching import search_seed as search_seed
 from .campaigns.campaign import run_campaign as run_campaign
 from .campaigns.result import CampaignResult as CampaignResult
 from .certificates.orders.writing import certify_order as certify_order
+from .certificates.seeds.writing import (
+    certify_seed as certify_seed,
+    write_seed_cnf as write_seed_cnf,
+)
 from .certificates.verification import (
     Verification as Verification,
     verify_certificate as verify_certificate,

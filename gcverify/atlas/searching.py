@@ -95,7 +95,11 @@ def search_seed(
         search.offer(core, "atlas", Budget.unlimited())
     with budget.until_stopped():
         search.run(engines, confirm)
-    return budget.finish(replace(search.result(), warnings=timing.warnings if timing else ()))
+    text = str(model) if isinstance(model, str) else None
+    warnings = timing.warnings if timing else ()
+    return budget.finish(
+        replace(search.result(), warnings=warnings, model=text, copies=int(copies))
+    )
 
 
 def _require_options_that_agree(a: int, goal: object, model: Model | None, confirm: bool) -> None:

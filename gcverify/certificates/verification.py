@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
-from gcverify.certificates import orders
+from gcverify.certificates import orders, seeds
 from gcverify.certificates.evidence import ProvedBound, StepFailed
 from gcverify.certificates.orders.checking import check_order_bound
 from gcverify.certificates.reading import parse_certificate
+from gcverify.certificates.seeds.checking import check_seed_bound
 from gcverify.certificates.steps import Verifier
 from gcverify.codes.code import GradientCode, has_same_matrix, matrix_in_any_field, precision_of
 from gcverify.core.budget import Budget, ProgressCallback
@@ -19,6 +20,7 @@ from gcverify.formats.json_text import parse_json
 
 _BOUND_CHECKERS: dict[str, Callable[[dict[str, Any], Budget], ProvedBound]] = {
     orders.KIND: check_order_bound,
+    seeds.KIND: check_seed_bound,
 }
 """For each "kind" of certificate of a lower bound, the function that reads and checks it."""
 

@@ -1,13 +1,17 @@
 """`gcverify search seed`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
 from gcverify.cli import inputs
+from gcverify.cli.certifying import note_certificate
 from gcverify.cli.command import Run, command
-from gcverify.cli.files import TABLE
+from gcverify.cli.files import OUTPUT, TABLE
 from gcverify.cli.options import SEARCH_TIME, engine_option, search_options
+from gcverify.core.errors import InputError, Undecided
 from gcverify.render.description import Description, describe
 
 
@@ -34,16 +38,69 @@ from gcverify.render.description import Description, describe
     "--copies", type=int, default=1, metavar="N1", help="With --model: copies of each worker."
 )
 @click.option("--confirm", is_flag=True, help="Have CP-SAT confirm the bound by a second method.")
+@click.option(
+    "--certificate", type=OUTPUT, metavar="OUT", help="Write a proof of the bound, for `verify`."
+)
+@click.option(
+    "--cnf",
+    type=OUTPUT,
+    metavar="OUT",
+    help="Write a DIMACS formula that a seed below the bound would satisfy. It needs PySAT.",
+)
+@click.option("--drat", type=OUTPUT, metavar="OUT", help="With --cnf: write its DRAT refutation.")
 @engine_option
 @search_options
 def search_seed(
-    run: Run, a: int, b: int, model: str | None, output: str | None, **options: Any
+    run: Run,
+    a: int,
+    b: int,
+    model: str | None,
+    certificate: str | None,
+    cnf: str | None,
+    drat: str | None,
+    output: str | None,
+    **options: Any,
 ) -> Description:
     """Find the a x a seed of load b that needs the fewest replies, with a lower bound."""
     from gcverify.atlas.searching import search_seed
+    from gcverify.certificates.seeds import writing
     from gcverify.formats.codes.code_file import write_code
 
+    if drat is not None and cnf is None:
+        raise InputError("--drat needs --cnf, for the formula that it refutes")
+    wants_evidence = certificate is not None or cnf is not None
+    if wants_evidence:
+        writing.require_certifiable(a, options["objective"] if model is None else "delay")
+    if cnf is not None:
+        writing.require_pysat()
     times = None if model is None else inputs.model(run, model)
-    result = run.call(search_seed, a, b, model=times, **options)
-    run.write(write_code, result.code, output)
-    return describe(result)
+    result = run.call_with_share(
+        0.5 if wants_evidence else 1.0, search_seed, a, b, model=times, **options
+    )
+    run.write(write_code, result, output)
+    description = describe(result)
+    if certificate is not None:
+        write = partial(writing.certify_seed, result, certificate)
+        _attempt(run, write, certificate, description, "certificate")
+    if cnf is not None:
+        _attempt(run, partial(writing.write_seed_cnf, result, cnf), cnf, description, "cnf")
+    if cnf is not None and drat is not None:
+        write = partial(writing.write_seed_cnf, result, cnf, drat=drat)
+        _attempt(run, write, drat, description, "drat")
+    return description
+
+
+def _attempt(
+    run: Run, write: Callable[..., None], path: str, description: Description, key: str
+) -> None:
+    """A limit or Ctrl-C loses this file only. The seed is still reported."""
+    obstacle = None
+    try:
+        if not run.is_interrupted:
+            run.call(write)
+    except Undecided as stop:
+        obstacle = str(stop)
+    except KeyboardInterrupt:
+        run.is_interrupted = True
+    description.data[key] = note_certificate(run, path, obstacle)
+    description.is_undecided |= obstacle is not None

@@ -1,8 +1,10 @@
 """The gradient-code file."""
 
+from __future__ import annotations
+
 import math
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gcverify.algebra.field import Element
 from gcverify.algebra.number import format_element
@@ -20,11 +22,18 @@ from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError
 from gcverify.formats.files import MAX_FILE_BYTES, FilePath, write_text
 from gcverify.formats.json_text import format_json, refuse_misspellings, require_format, whole
+from gcverify.formats.results import exact_text
+
+if TYPE_CHECKING:
+    from gcverify.search.seeds.result import SeedResult
 
 KIND = "gradient-code"
 VERSION = 2
 """Version 2 adds "field" and "parameters". A file with neither is written as version 1."""
 _BITS_OF_A_DOUBLE = 53
+_KEYS_OF_A_SEARCH = (
+    "minimised model copies objective exact lower_bound status bound_source bound_confirmed engine"
+)
 
 
 def code_from_document(document: object, transpose: bool, budget: Budget) -> GradientCode:
@@ -37,11 +46,12 @@ def code_from_document(document: object, transpose: bool, budget: Budget) -> Gra
     return with_precision(code, precision_of(code), claim)
 
 
-def write_code(code: GradientCode, path: FilePath) -> None:
+def write_code(code: GradientCode | SeedResult, path: FilePath) -> None:
     """Write a gradient code as JSON, with exact entries and any claim of stragglers.
 
     Args:
-        code: The code.
+        code: The code. Given the result of `search_seed`, the file also records the seed's value,
+            its lower bound and its status, under the key "search".
         path: The file, which is replaced whole or not at all. `read_code` reads it back.
 
     >>> import pathlib, tempfile
@@ -50,12 +60,16 @@ def write_code(code: GradientCode, path: FilePath) -> None:
     ...     '["1/2", 1]' in pathlib.Path(folder, "code.json").read_text()
     True
     """
-    write_text(path, code_text(code))
+    if isinstance(code, GradientCode):
+        write_text(path, code_text(code))
+    else:
+        record = {key: getattr(code, key) for key in _KEYS_OF_A_SEARCH.split()}
+        write_text(path, code_text(code.code, search=record | {"exact": exact_text(code.exact)}))
 
 
-def code_text(code: GradientCode) -> str:
+def code_text(code: GradientCode, **record: object) -> str:
     claim = {} if code.stragglers is None else {"stragglers": code.stragglers}
-    document: dict[str, object] = {"kind": KIND, **version_and_domain(code), **claim}
+    document: dict[str, object] = {"kind": KIND, **version_and_domain(code), **claim, **record}
     if precision := precision_without_noise(code):
         document["rounding"] = vars(precision)  # Fractions look exact, but these are not.
     text = format_json({**document, "rows": written_rows(code)})

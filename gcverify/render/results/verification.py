@@ -1,5 +1,6 @@
 """The verdict on a certificate."""
 
+import math
 from fractions import Fraction
 
 from gcverify.certificates.verification import Verification
@@ -9,7 +10,7 @@ from gcverify.render.words import counted, fraction_text, large_count
 
 def describe(result: Verification, name: str | None) -> Description:
     name, statement = name or "the file", result.statement
-    data = {"arithmetic": "exact", **vars(result)}
+    data = {"arithmetic": "exact", **vars(result), "exact": None}
     del data["facts"]
     if statement is None:
         outcome = (
@@ -19,6 +20,9 @@ def describe(result: Verification, name: str | None) -> Description:
             "verify", result.verdict, f"{name} {outcome}", data, [("reason", str(result.reason))]
         )
     if result.lower_bound is not None:
+        number = float(result.lower_bound)
+        number = math.nextafter(number, -math.inf) if number > result.lower_bound else number
+        data |= {"lower_bound": number, "exact": result.lower_bound}
         headline = f"{name} is a valid certificate of a lower bound"
         return Description(
             "verify", result.verdict, headline, data, [*result.facts, ("arithmetic", "exact")]

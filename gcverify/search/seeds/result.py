@@ -56,6 +56,8 @@ class SeedResult(Displayed):
         expected_replies: The mean number of replies until the seed decodes.
         bound_stored: Whether the bound was read from the atlas, and not proved in this run.
         warnings: What a model file says against its model.
+        model: The model of a delay, as text. None for one of SciPy's distributions.
+        copies: How many workers compute each row, under that model.
 
     >>> from gcverify import search_seed
     >>> result = search_seed(7, 3)
@@ -78,3 +80,5 @@ class SeedResult(Displayed):
     expected_replies: Fraction | None = None
     bound_stored: bool = False
     warnings: tuple[str, ...] = ()
+    model: str | None = None
+    copies: int = 1
