@@ -41,3 +41,10 @@ def test_searched_task_order_and_its_certificate_version_1():
     assert (result.verdict, str(result.lower_bound)) == ("holds", "19/20")
     order = gc.read_order(STORED / "task-order-searched-1.json")
     assert [[task + 1 for task in own] for own in order.orders] == result.statement["order"]
+
+
+def test_seed_bound_certificate_and_searched_seed_version_1():
+    result = gc.verify_certificate(STORED / "seed-bound-certificate-1.json")
+    code = gc.read_code(STORED / "gradient-code-searched-1.json")
+    assert (result.verdict, str(result.lower_bound)) == ("holds", "14/5")
+    assert (gc.check(code).expected_replies, code.reading.skipped) == (result.lower_bound, ())

@@ -9,6 +9,7 @@ from gcverify.reports.drawing import Curves, Panel, draw_atlas, draw_panels
 from gcverify.reports.figures import MODEL, Figures
 from gcverify.reports.pages import GRADIENT_PAPER, Page, decimal, decimal_below, percent
 from gcverify.reports.small_seeds import add_small_seeds
+from gcverify.reports.trust import add_trust, what_to_trust
 
 Cell = tuple[int, int]
 _LONGEST_DENOMINATOR = 9_999
@@ -36,6 +37,7 @@ def seeds_page(figures: Figures) -> Page:
     page.plot("atlas", "Heat map of the atlas", partial(draw_atlas, replies, optimal))
     _add_figures(page, figures)
     add_small_seeds(page)
+    add_trust(page, best)
     _add_atlas(page, best)
     return page
 
@@ -115,7 +117,7 @@ def _add_atlas(page: Page, best: dict[Cell, AtlasEntry]) -> None:
         if real is not None and real.code != entry.code:
             rows.append(_row(page, cell, real, True))
     header = "seed (a, b)", "value", "exactly", "bound", "MDS", "saved", "field", "status"
-    page.table((*header, "found by", "bound from", "runs: seed, bound"), rows)
+    page.table((*header, "found by", "bound from", "trust", "runs: seed, bound"), rows)
 
 
 def _row(page: Page, cell: Cell, entry: AtlasEntry, is_real: bool) -> tuple[object, ...]:
@@ -133,6 +135,7 @@ def _row(page: Page, cell: Cell, entry: AtlasEntry, is_real: bool) -> tuple[obje
         "proved best" if entry.status == "optimal" else "best found",
         entry.engine,
         entry.bound_source + ", confirmed" * entry.bound_confirmed,
+        what_to_trust(cell, entry),
         f"{entry.recipe}, {entry.bound_recipe}",
     )
 

@@ -16,7 +16,7 @@ CERTIFIED = Path(__file__).with_name("certified.json")
 """`benchmarks/seed_certificates.py --record` adds a cell once `verify` accepts its certificate."""
 
 _MEANINGS = {
-    "trivial": "b is 1, a − 1 or a. All rows are needed, or two, or one.",
+    "trivial": "b is 1, a − 1 or a, so every seed has the same value.",
     "theorem": "A proof on paper: counting, Finner's inequality, or [a theorem](theorems.md).",
     "certificate": "The checker behind `gcverify verify`, which shares no code with the search.",
     "two programs": "An exhaustive search lists the supports and rules out each, and CP-SAT rules "

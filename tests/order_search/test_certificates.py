@@ -129,7 +129,8 @@ def test_the_command_writes_a_certificate_and_an_order_with_its_record(cli):
     assert found["certificate"] == {"written": True, "reason": None}
     verified = cli("verify", "proof.json", "--json")
     assert verified["verdict"] == "holds"
-    assert verified["lower_bound"] == found["certified_bound"] == found["exact"] == "19/20"
+    assert verified["lower_bound"] == 0.95
+    assert verified["exact"] == found["certified_bound"] == found["exact"] == "19/20"
     assert verified["statement"]["order"] == found["orders"]
     record = json.loads(Path("best.json").read_text())["search"]
     keys = "objective exact lower_bound certified_bound status optimal_for bound_source"
