@@ -268,6 +268,27 @@ def staircase_code(workers: int) -> GradientCode:
     return GradientCode(list(zip(*columns, strict=True)), stragglers=workers - 3)
 
 
+def comb_code(workers: int, load: int) -> GradientCode | None:
+    """A seed of rank 3 that is often the best for a load near `workers`. None if there is none.
+
+    Most workers share a few vertical lines. The others are horizontal, or pass through the origin.
+    """
+    zeros = workers - load
+    teeth, at_the_origin = divmod(workers, zeros) if zeros else (0, 0)
+    if not at_the_origin or teeth < 2 or teeth + at_the_origin < zeros:
+        return None
+    lines = [(slope, 0) for slope in range(zeros)]
+    lines += [(0, -depth) for depth in range(1, teeth + at_the_origin - zeros + 1)]
+    crossings = [line for line in lines for _ in range(zeros - at_the_origin * (line[1] == 0))]
+    points = [(0, 0)] * at_the_origin
+    for place, (slope, height) in enumerate(crossings):
+        x = 1 + place // zeros
+        points.append((x, slope * x + height))
+    rows = [[x - 1 - tooth for x, _ in points] for tooth in range(teeth) for _ in range(zeros - 1)]
+    rows += [[y - slope * x - height for x, y in points] for slope, height in lines]
+    return GradientCode(rows, stragglers=load - 1)
+
+
 def valid_sizes(workers: int, stragglers: int, parts: int | None) -> tuple[int, int, int]:
     n = require_integer("the number of workers", workers, 1, MAX_SIDE)
     s = require_integer(f"the number of stragglers among {n} workers", stragglers, 0, n - 1)

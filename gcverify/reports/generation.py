@@ -27,7 +27,7 @@ from gcverify.reports.theorems import theorems_page
 _CONTENTS = {
     "claims.md": "The statements of the two papers and the slides, each with a verdict.",
     "seeds.md": "The best gradient-code seeds known, their bounds, and two figures redrawn.",
-    "theorems.md": "The best seeds of load 2 and of load a − 2, with proofs.",
+    "theorems.md": "The best seeds of load 2, 3 and a − 2, and bounds for every load, with proofs.",
     "orders.md": "The best task orders known, beside the published ones and the lower bound.",
     "collectives.md": "Derived costs, their lower bounds, and where the fastest one changes.",
 }

@@ -80,7 +80,7 @@ def test_the_delay_as_objective(model):
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (26, 17, "auto")]
+    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (27, 19, "auto")]
 )
 def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
     first = gc.search_seed(a, b, seed=7, work=0.6, engine=engine)

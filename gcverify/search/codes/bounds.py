@@ -27,11 +27,12 @@ def replies_bound(problem: CodeProblem, budget: Budget) -> Fraction:
     n, k, limits = problem.workers, problem.parts, problem.limits
     copies, extra = divmod(sum(limits), k)
     is_even = not extra and len(set(limits)) == 1
-    # The seeds' bound needs every part to have the same number of copies, unless blocks meet it.
+    # The seeds' bound needs every part to have the same number of copies, unless blocks meet it:
+    # it is then Finner's.
     if is_even and (copies == problem.copies or n % copies == 0):
         is_a_seed = k == n and copies == problem.stragglers + 1
-        bound = formula_bound if is_a_seed else covering_bound
-        seeds = bound(Objective(n, copies, None, budget), budget)
+        objective = Objective(n, copies, None, budget)
+        seeds = formula_bound(objective, budget) if is_a_seed else covering_bound(objective)
     else:
         seeds = Fraction(0)
     counts = [copies + 1] * extra + [copies] * (k - extra)

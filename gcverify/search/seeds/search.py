@@ -19,7 +19,7 @@ from gcverify.search.seeds.problem import Composition, Proposal, SeedProblem
 from gcverify.search.seeds.provers import MeanProver, SetSizeProver
 from gcverify.search.seeds.realisation import realise
 from gcverify.search.seeds.result import BoundSource, ScoredSeed, SeedResult
-from gcverify.search.seeds.theorems import has_a_theorem, theorem_core
+from gcverify.search.seeds.theorems import theorem_core
 from gcverify.search.seeds.walks import Annealing
 
 _MAX_MINORS_AS_A_LAST_RESORT = 20_000_000
@@ -202,7 +202,7 @@ class SeedSearch:
     def _confirm(self) -> None:
         from gcverify.search.seeds.closure_model import confirm_bound
 
-        if self._bound.source == "matroid-search" or has_a_theorem(self._a, self._b):
+        if self._bound.source == "matroid-search" or self._a % self._b:
             answer = confirm_bound(self._objective, self._bound.value, self._budget)
             if answer == "feasible":
                 raise AssertionError("CP-SAT found a matroid below the bound")
