@@ -26,6 +26,7 @@ from gcverify.codes.numerical.judging import (
     seconds_per_set,
     states_without,
 )
+from gcverify.codes.numerical.modules import worst_by_modules
 from gcverify.codes.numerical.worst_sets import (
     MinimalSet,
     likely_worst_sets,
@@ -55,7 +56,7 @@ class Amplification:
             λ decodes the set. Replies with relative error u give each part's gradient a relative
             error of up to u times this.
         replied: The set that has this factor.
-        method: "all-sets", or "sampled" if only some were tried, so that the worst may be larger.
+        method: "all-sets", or "sampled" if only some were covered, so that the worst may be larger.
         sets: The number of sets tried.
 
     >>> code = GradientCode([["1/2", 1, 0], [0, 1, -1], ["1/2", 0, 1]])
@@ -112,8 +113,9 @@ def worst_amplification(
 ) -> Amplification:
     """Find the decodable set that magnifies the rounding errors of the replies most.
 
-    Blocks are measured apart, and repeated rows once. In a block with too many minimal sets it
-    tries runs of stragglers and random sets, and then swaps workers while that makes things worse.
+    Blocks are measured apart, and repeated rows once. So are the smaller codes inside one such as
+    a threshold gate. In any other block with too many minimal sets it tries runs of stragglers and
+    random sets, and then swaps workers while that makes things worse.
 
     Args:
         code: The code to measure.
@@ -137,6 +139,12 @@ def worst_amplification(
     for block, listed in _minimal_sets(matrix, is_rounded, max_sets, budget.portion(0.4)):
         budget.stage = "measuring amplification"
         own, table = block_in_floats(floats, block), table_of_block(matrix.table, block)
+        if listed is None and not is_rounded:
+            share = budget.portion(0.5)
+            if joined := worst_by_modules(block, own.matrix, max_sets, share):
+                worst, sets = max(worst, joined.factor), sets + joined.sets
+                replied += [block.groups[group][0] for group in joined.groups]
+                continue
         tried = listed
         if tried is None:
             rule = _judged_numerically(own) if is_rounded else Residues(table).minimal_set
