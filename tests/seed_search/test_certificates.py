@@ -18,7 +18,7 @@ from gcverify.certificates.evidence import StepFailed
 from gcverify.certificates.seeds import writing
 from gcverify.certificates.seeds.checking import check_seed_bound
 from gcverify.certificates.seeds.counting import SupportCount
-from gcverify.certificates.seeds.families import Costs, implication
+from gcverify.certificates.seeds.families import Costs, implication, too_few_to_cover, with_subsets
 from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 from gcverify.reports.trust import certified_bounds, what_to_trust
@@ -61,6 +61,30 @@ def test_the_count_of_supports_is_that_of_a_plain_listing(a, zeros):
     wanted = sorted(list(range(a)) * zeros)
     plain = sum(sorted(sum(each, ())) == wanted for each in itertools.product(columns, repeat=a))
     assert SupportCount(a, zeros, Budget()).completions([zeros] * a) == plain
+
+
+def test_the_families_are_those_of_their_definitions():
+    rng = random.Random(3)
+    for _ in range(200):
+        columns, sets = rng.randint(0, 6), rng.sample(range(64), 2)
+        left = tuple(rng.randint(0, columns) for _ in range(6))
+        held = [sum(columns - left[at] for at in positions_in(each)) for each in range(64)]
+        weak = [each for each in range(64) if held[each] < columns]
+        assert positions_in(too_few_to_cover(left, columns)) == weak
+        inside = [each for each in range(64) if any(each & ~whole == 0 for whole in sets)]
+        assert positions_in(with_subsets(sets)) == inside
+
+
+def test_no_beginning_of_a_real_seed_is_ruled_out_above_its_value():
+    rng = random.Random(4)
+    for a, b in (7, 3), (8, 3), (9, 4), (9, 5), (11, 4), (11, 5):
+        entry = gc.atlas_entry(a, b)
+        costs = Costs(a, a - b, entry.exact + Fraction(1, 10**6))
+        count = SupportCount(a, a - b, Budget())
+        columns = [mask_of(i for i in range(a) if entry.code.rows[i][j] == 0) for j in range(a)]
+        for _ in range(100):
+            *others, last = chosen = rng.sample(columns, rng.randint(1, a))
+            assert not costs.rule_out(with_subsets(others), last, tuple(count.zeros_left(chosen)))
 
 
 def random_undecodable_sets(rng, workers):
@@ -108,7 +132,7 @@ def test_no_terms_prove_more_than_a_real_matrix_costs():
                 s for s in range(16) if s not in undecodable and rng.random() < 0.5
             )
             terms = [[rng.randrange(4000), *each] for each in rng.sample(instances, 3)]
-            case = true.with_subsets(known), decodable, terms
+            case = with_subsets(known), decodable, terms
             assert not false.exceed_the_limit(*case)
             proofs += true.exceed_the_limit(*case)
     assert proofs > 10
@@ -293,14 +317,13 @@ def test_a_saved_seed_records_its_value_bound_and_status(cli, tmp_path):
 
 
 def test_what_one_must_trust():
-    cells = (7, 6), (23, 2), (7, 2), (9, 5), (11, 5), (11, 7)
+    cells = (7, 6), (23, 2), (7, 2), (11, 5)
     assert [what_to_trust(cell, gc.atlas_entry(*cell)) for cell in cells] == [
         "trivial",
         "theorem",
         "theorem or certificate",
         "certificate",
-        "two programs",
-        "one program",
     ]
-    other_value = replace(gc.atlas_entry(9, 5), exact=Fraction(4), bound_confirmed=False)
-    assert what_to_trust((9, 5), other_value) == "one program"
+    for is_confirmed, trust in (True, "two programs"), (False, "one program"):
+        uncertified = replace(gc.atlas_entry(9, 5), exact=Fraction(4), bound_confirmed=is_confirmed)
+        assert what_to_trust((9, 5), uncertified) == trust

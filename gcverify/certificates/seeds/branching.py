@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from ortools.linear_solver import pywraplp
 
-from gcverify.certificates.seeds.families import PARTS_OF_A_UNIT, Costs, implication
+from gcverify.certificates.seeds.families import (
+    PARTS_OF_A_UNIT,
+    Costs,
+    implication,
+    subsets_of,
+    with_subsets,
+)
 from gcverify.core.budget import Budget
 from gcverify.core.errors import Undecided
 
@@ -43,7 +49,7 @@ class Refuter:
         ]
 
     def refutation(self, columns: Sequence[int]) -> list[Step]:
-        undecodable = self.costs.with_subsets(columns)
+        undecodable = with_subsets(columns)
         steps: list[Step] = []
         _Program(self, undecodable).refute(undecodable, frozenset(), steps)
         return steps
@@ -120,7 +126,7 @@ class _Program:
         variable.SetBounds(0, 0)
         self.refute(undecodable, decodable | {members}, steps)
         variable.SetBounds(1, 1)
-        self.refute(undecodable | self._costs.with_subsets([members]), decodable, steps)
+        self.refute(undecodable | subsets_of(members), decodable, steps)
         variable.SetBounds(0, 1)
 
     def _terms(self) -> list[Instance]:

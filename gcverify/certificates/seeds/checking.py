@@ -20,7 +20,7 @@ from gcverify.certificates.evidence import (
 )
 from gcverify.certificates.seeds import KIND, LETTERS, MAX_WORKERS, VERSION
 from gcverify.certificates.seeds.counting import SupportCount, alike_workers
-from gcverify.certificates.seeds.families import Costs
+from gcverify.certificates.seeds.families import Costs, subsets_of, with_subsets
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.formats.json_text import require_format
@@ -98,9 +98,9 @@ class Replay:
     def _extend(
         self, columns: Columns, worker: int, weight: Fraction, entries: list[Any], place: str
     ) -> None:
-        costs, left = self._costs, self._count.zeros_left(columns)
+        left = self._count.zeros_left(columns)
         classes = alike_workers(self._workers, columns, 1 << worker)
-        undecodable = costs.with_subsets(columns)
+        undecodable = with_subsets(columns)
         seen, ruled_out = set(), 0
         for entry in entries:
             column, word = entry if isinstance(entry, list) and len(entry) == 2 else (entry, None)
@@ -115,11 +115,11 @@ class Replay:
             ways = math.prod(map(math.comb, map(int.bit_count, classes), taken))
             if word is not None:
                 self._weights[self._relabelled((*columns, column), word)] += weight * ways
-            elif costs.of_family(undecodable | costs.with_subsets([column])) > costs.limit:
-                after = [zeros - (column >> each & 1) for each, zeros in enumerate(left)]
-                ruled_out += ways * self._count.completions(after)
-            else:
+                continue
+            after = tuple([zeros - (column >> each & 1) for each, zeros in enumerate(left)])
+            if not self._costs.rule_out(undecodable, column, after):
                 raise StepFailed("cost", f"the column {column} does not force the bound")
+            ruled_out += ways * self._count.completions(after)
         self._ruled_out += weight * ruled_out
 
     def _relabelled(self, columns: Columns, word: object) -> Columns:
@@ -130,7 +130,7 @@ class Replay:
 
     def _refute(self, columns: Columns, steps: list[Any], place: str) -> None:
         """A set splits a case in two: it decodes, then it does not. Terms close a case."""
-        cases = [(self._costs.with_subsets(columns), frozenset[int]())]
+        cases = [(with_subsets(columns), frozenset[int]())]
         for number, step in enumerate(steps, 1):
             self._budget.poll()
             if not cases:
@@ -145,7 +145,7 @@ class Replay:
                     raise StepFailed("cost", f"step {number} does not reach the bound")
             else:
                 self._require_a_set(step, where)
-                cases.append((undecodable | self._costs.with_subsets([step]), decodable))
+                cases.append((undecodable | subsets_of(step), decodable))
                 cases.append((undecodable, decodable | {step}))
         if cases:
             raise StepFailed("cases", "the refutation leaves a case open")

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 from gcverify.core.budget import Budget
 
@@ -30,7 +31,7 @@ class SupportCount:
     def _by_the_next_column(self, zeros_left: Sequence[int]) -> int:
         groups = Counter(zeros_left)
         total = 0
-        for taken in splits(self._zeros, list(groups.values())):
+        for taken in splits(self._zeros, tuple(groups.values())):
             ways, after = 1, []
             for (left, size), count in zip(groups.items(), taken, strict=True):
                 ways *= math.comb(size, count)
@@ -39,14 +40,13 @@ class SupportCount:
         return total
 
 
-def splits(total: int, sizes: Sequence[int]) -> Iterator[tuple[int, ...]]:
+@lru_cache(maxsize=1 << 12)
+def splits(total: int, sizes: tuple[int, ...]) -> list[tuple[int, ...]]:
     """The ways to take `total` things from groups of these sizes, as a count for each group."""
     if not sizes:
-        yield from [()] * (total == 0)
-        return
-    for count in range(max(0, total - sum(sizes[1:])), min(total, sizes[0]) + 1):
-        for rest in splits(total - count, sizes[1:]):
-            yield count, *rest
+        return [()] if total == 0 else []
+    counts = range(min(total, sizes[0]) + 1)
+    return [(count, *rest) for count in counts for rest in splits(total - count, sizes[1:])]
 
 
 def alike_workers(workers: int, columns: Sequence[int], apart: int) -> list[int]:

@@ -11,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from gcverify.certificates.evidence import StepFailed
 
@@ -37,17 +38,11 @@ class Costs:
             for cost, sets in zip(self.of_size, self._all_of_size, strict=False)
         )
 
-    def with_subsets(self, sets: Iterable[int]) -> int:
-        """The family of these sets, the empty set, and all their subsets."""
-        family = 1
-        for members in sets:
-            subsets = 1
-            while members:
-                lowest = members & -members
-                subsets |= subsets << lowest
-                members ^= lowest
-            family |= subsets
-        return family
+    def rule_out(self, undecodable: int, column: int, zeros_left: tuple[int, ...]) -> bool:
+        """Whether one more column, which leaves the workers these zeros, passes the limit."""
+        columns_left = sum(zeros_left) // self.zeros
+        family = undecodable | subsets_of(column) | too_few_to_cover(zeros_left, columns_left)
+        return self.of_family(family) > self.limit
 
     def exceed_the_limit(
         self, undecodable: int, decodable: frozenset[int], terms: Iterable[Sequence[int]]
@@ -76,6 +71,34 @@ class Costs:
             elif size <= self.zeros and members not in decodable:
                 least += min(0, PARTS_OF_A_UNIT * self.of_size[size] - amount)
         return least > PARTS_OF_A_UNIT * self.limit
+
+
+@lru_cache(maxsize=1 << 12)
+def subsets_of(members: int) -> int:
+    family = 1
+    for worker in range(members.bit_length()):
+        if members >> worker & 1:
+            family |= family << (1 << worker)
+    return family
+
+
+def with_subsets(sets: Iterable[int]) -> int:
+    """The family of these sets, their subsets, and the empty set."""
+    family = 1
+    for members in sets:
+        family |= subsets_of(members)
+    return family
+
+
+@lru_cache(maxsize=1 << 15)
+def too_few_to_cover(zeros_left: tuple[int, ...], columns: int) -> int:
+    """The sets with fewer non-zeros in the remaining columns than there are such columns."""
+    with_at_most = [1] * columns
+    for worker, zeros in enumerate(zeros_left):
+        held, before = columns - zeros, with_at_most.copy()
+        for total in range(held, columns) if held >= 0 else ():
+            with_at_most[total] |= before[total - held] << (1 << worker)
+    return with_at_most[-1] if with_at_most else 0
 
 
 def implication(workers: int, instance: Sequence[int]) -> tuple[list[int], list[int]]:

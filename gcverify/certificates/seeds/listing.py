@@ -7,7 +7,7 @@ import numpy as np
 from gcverify.certificates.seeds import LETTERS, MAX_WORKERS
 from gcverify.certificates.seeds.branching import Refuter
 from gcverify.certificates.seeds.counting import SupportCount, alike_workers, splits
-from gcverify.certificates.seeds.families import Costs
+from gcverify.certificates.seeds.families import Costs, with_subsets
 from gcverify.core.bitsets import mask_of, positions_in
 from gcverify.core.budget import Budget
 from gcverify.search.seeds.bound_kernel import relabel
@@ -18,7 +18,7 @@ Columns = tuple[int, ...]
 def records(costs: Costs, budget: Budget) -> Iterator[dict[str, object]]:
     """The certificate's "supports", in order."""
     workers = costs.workers
-    if costs.of_family(costs.with_subsets([])) > costs.limit:
+    if costs.of_family(with_subsets([])) > costs.limit:
         yield {"columns": [], "refutation": [[]]}
         return
     count = SupportCount(workers, costs.zeros, budget)
@@ -45,13 +45,14 @@ def _extension(
     classes = map(positions_in, alike_workers(costs.workers, columns, 1 << worker))
     free = [each for each in classes if left[each[0]] and each != [worker]]
     prefixes = [[mask_of(each[:size]) for size in range(len(each) + 1)] for each in free]
-    undecodable = costs.with_subsets(columns)
+    undecodable = with_subsets(columns)
     entries: list[object] = []
-    for taken in splits(costs.zeros - 1, [len(each) for each in free]):
+    for taken in splits(costs.zeros - 1, tuple(map(len, free))):
         column = sum(map(list.__getitem__, prefixes, taken), 1 << worker)
-        if not count.completions([zeros - (column >> at & 1) for at, zeros in enumerate(left)]):
+        after = tuple([zeros - (column >> at & 1) for at, zeros in enumerate(left)])
+        if not count.completions(after):
             continue
-        if costs.of_family(undecodable | costs.with_subsets([column])) > costs.limit:
+        if costs.rule_out(undecodable, column, after):
             entries.append(column)
         else:
             relabelled, word = _relabelled((*columns, column), costs.workers)
