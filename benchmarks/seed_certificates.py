@@ -10,6 +10,8 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,6 +43,9 @@ def _certificate(result: gc.SeedResult, folder: Path) -> tuple[str, ...]:
 
 def _drat(result: gc.SeedResult, folder: Path) -> tuple[str, ...]:
     from dratify import check_proof, parse_dimacs
+
+    with suppress(ImportError):
+        import_module("cdclkit")  # It registers a compiled engine with dratify.
 
     cnf, drat = folder / "bound.cnf", folder / "bound.drat"
     _, writing = _timed(lambda: gc.write_seed_cnf(result, cnf, drat=drat))

@@ -1,5 +1,6 @@
 """The formula of a seed's bound: dratify accepts its refutation, and real seeds satisfy it."""
 
+import signal
 from fractions import Fraction
 
 import pytest
@@ -63,6 +64,22 @@ def test_a_false_bound_gets_no_proof_and_cannot_borrow_one():
     with pytest.raises(gc.Undecided, match="satisfiable"):
         false.refutation()
     assert not is_refuted(false.dimacs(), true.refutation())
+
+
+def test_ctrl_c_stops_the_solver_and_keeps_the_formula(tmp_path):
+    def press(progress):
+        if progress.stage == "refuting the formula":
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            gc.write_seed_cnf(
+                gc.search_seed(11, 8), tmp_path / "cnf", drat=tmp_path / "drat", progress=press
+            )
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert [each.name for each in tmp_path.iterdir()] == ["cnf"]
 
 
 def test_the_command_and_the_stored_sample(cli, tmp_path):

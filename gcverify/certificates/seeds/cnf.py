@@ -2,11 +2,14 @@
 
 It takes nothing from the listing of supports, nor from the search. docs/methods/
 seed-certificates.md says why a seed satisfies each group of clauses.
+
+PySAT is called outside the main thread, where it would turn Ctrl-C into an error of its own.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, pairwise, permutations
 
 from pysat.card import ITotalizer
@@ -115,7 +118,8 @@ class SeedFormula:
 
     def _counter(self, variables: list[int]) -> list[list[int]]:
         """For each count from 0, the premises that hold if so many of the variables are true."""
-        with ITotalizer(variables, ubound=len(variables), top_id=self._names.top) as counter:
+        make = partial(ITotalizer, variables, ubound=len(variables), top_id=self._names.top)
+        with self._budget.in_parallel([make])[0] as counter:
             self._names.top = max(self._names.top, counter.top_id)
             for clause in counter.cnf.clauses:
                 self._add([], clause)
@@ -137,12 +141,16 @@ class SeedFormula:
     def refutation(self) -> str:
         """CaDiCaL's DRAT proof that the formula is unsatisfiable."""
         self._budget.stage = "refuting the formula"
+        [proof] = self._budget.in_parallel([self._solve])
+        return proof
+
+    def _solve(self) -> str:
         with Cadical195(bootstrap_with=self.clauses, with_proof=True) as solver:
-            is_satisfiable = None
-            while is_satisfiable is None:
-                self._budget.poll()
+            while not self._budget.stopped.is_set():
                 solver.conf_budget(_CONFLICTS_BETWEEN_POLLS)
                 is_satisfiable = solver.solve_limited()
-            if is_satisfiable:
-                raise Undecided("the formula is satisfiable, so it cannot prove the bound")
-            return "\n".join(solver.get_proof()) + "\n"
+                if is_satisfiable:
+                    raise Undecided("the formula is satisfiable, so it cannot prove the bound")
+                if is_satisfiable is not None:
+                    return "\n".join(solver.get_proof()) + "\n"
+        raise Undecided("the solver was stopped")
