@@ -1,5 +1,6 @@
 """Parameters and equivalence. Run with `python -m benchmarks.symbolic`."""
 
+import math
 import random
 import time
 import timeit
@@ -60,7 +61,7 @@ def main() -> None:
     roots = ["x", "y", *(f"w10^{power}" for power in range(8))]
     time_family("Reed-Solomon 10, 4, over Q(w10)", reed_solomon(roots, 4))
     time_family("dense 10 × 5, over Q(w5)", dense(5, "w5"))
-    seeds = [entry.code for b in range(1, 25) if (entry := gc.atlas_entry(24, b))]
+    seeds = [e.code for b in range(1, 25) if math.gcd(24, b) == 1 and (e := gc.atlas_entry(24, b))]
     for name, codes in (
         (f"the slowest of the {len(seeds)} seeds of 24 workers", seeds),
         ("circulant 24, 11", [gc.circulant_code(24, 11)]),

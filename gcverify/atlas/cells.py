@@ -1,19 +1,17 @@
 """A size of seed, and the checks that a record for it must pass."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import get_args
 
-from gcverify.atlas.best import best_code, missing_core_advice
 from gcverify.atlas.records import (
     Record,
     Score,
     StoredBound,
     contradiction,
     require_source,
-    seed_file_name,
 )
+from gcverify.atlas.seed_atlas import packaged_atlas, seed_name
 from gcverify.codes.checking import check
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
@@ -22,7 +20,7 @@ from gcverify.search.seeds.formula_bound import formula_bound
 from gcverify.search.seeds.objective import Objective
 from gcverify.search.seeds.result import BoundSource
 
-# Another machine's quadrature may differ in the last digits, which the formula's margin covers.
+# The first release worked out this bound by quadrature, whose last digits could differ.
 _FORMULA_SLACK = 1e-12
 
 
@@ -39,7 +37,7 @@ class Cell:
         return f"{self.a}-{self.b}"
 
     def file_name(self, real: bool = False) -> str:
-        return seed_file_name(self.a, self.b, real)
+        return f"{seed_name(self.a, self.b, real)}.json"
 
     def verified(self, record: Record[GradientCode], budget: Budget) -> Record[GradientCode]:
         """The record with its true score and status. Raises `InputError` if it is false."""
@@ -54,10 +52,8 @@ class Cell:
             slack = _FORMULA_SLACK * (proved < score.value and not is_met)
             if bound.lower_bound > float(proved) * (1 + slack):
                 raise InputError(f"the formula does not give the bound {bound.lower_bound}")
-        elif missing_core_advice(self.a, self.b - 1, False) is None:
-            known = score
-            with suppress(InputError):  # While the atlas is being made, it may lack the seed.
-                known = self.score(best_code(self.a, self.b - 1), budget)
+        elif stored := packaged_atlas().seeds.get(self.key):
+            known = Score(float(stored.exact), stored.exact)
             self.require_consistent(bound, known, "the atlas's seed")
         return replace(record, score=score, status="optimal" if is_met else "best-found")
 

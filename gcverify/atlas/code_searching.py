@@ -6,8 +6,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from gcverify.atlas.best import best_code
-from gcverify.atlas.entries import LARGEST_SEED
 from gcverify.atlas.searching import search_seed, stored_bound, stored_seed
+from gcverify.atlas.seed_atlas import LARGEST_SEED
 from gcverify.codes import constructions
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import repeat_code
@@ -33,6 +33,7 @@ from gcverify.search.holdout import split_rounds
 from gcverify.search.seeds.library import plain_seed
 
 _MAX_COPIES_ON_A_FRONTIER = 6
+_LARGEST_SEED_SEARCHED = 24
 _WORK_FOR_A_SEED = 3.0
 
 
@@ -290,7 +291,7 @@ def _seed_templates(
             found_by: FoundBy = "construction"
             if (code := plain_seed(a, b)) is None and engine == "auto":
                 code, found_by = stored_seed(a, b, real=real), "atlas"
-            elif code is None and a == b + n % b:
+            elif code is None and a == b + n % b <= _LARGEST_SEED_SEARCHED:
                 with suppress(Undecided):
                     share = budget.portion(0.2, work=_WORK_FOR_A_SEED)
                     with share.shared():

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gcverify.atlas.records import SEEDS, atlas_record, seed_file_name
-from gcverify.codes.code import GradientCode, with_precision
+from gcverify.atlas.designs import in_words
+from gcverify.atlas.seed_atlas import packaged_atlas
+from gcverify.codes.code import GradientCode
 from gcverify.core.errors import require_integer
 from gcverify.search.engines import FoundBy
-
-LARGEST_SEED = 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +24,7 @@ class AtlasEntry:
         recipe: The run of `searches/atlas.toml` that found the seed.
         bound_recipe: The run that proved the bound.
         engine: What found the seed, such as "annealing" or "construction".
+        design: How it is built, in words: from hyperplanes, or from smaller seeds.
 
     >>> entry = atlas_entry(5, 2)
     >>> entry.exact, entry.lower_bound, entry.code.load
@@ -40,10 +40,11 @@ class AtlasEntry:
     recipe: str
     bound_recipe: str
     engine: FoundBy | None = None
+    design: str = ""
 
 
 def atlas_entry(a: int, b: int, *, real: bool = False) -> AtlasEntry | None:
-    """Look up the best (a, b) seed known. The atlas has every coprime pair with b ≤ a ≤ 24.
+    """Look up the best (a, b) seed known. The atlas has every pair with b ≤ a ≤ 64.
 
     Args:
         a: The number of workers, and of parts.
@@ -58,16 +59,16 @@ def atlas_entry(a: int, b: int, *, real: bool = False) -> AtlasEntry | None:
     ('optimal', Fraction(127, 35))
     """
     b = require_integer("b", b, 1, require_integer("a", a, 1, 10**9))
-    for path in (SEEDS / seed_file_name(a, b, real), SEEDS / seed_file_name(a, b)):
-        if path.is_file():
-            record = atlas_record(path)
-            assert record.score.exact is not None
-            return AtlasEntry(
-                code=with_precision(record.scheme, None, b - 1),
-                status=record.status,
-                exact=record.score.exact,
-                recipe=record.recipe,
-                engine=record.engine,
-                **record.bound._asdict(),
-            )
-    return None
+    atlas = packaged_atlas()
+    if (name := atlas.name(a, b, real)) is None:
+        return None
+    seed = atlas.seeds[name]
+    return AtlasEntry(
+        code=atlas.code(name),
+        status=seed.status,
+        exact=seed.exact,
+        recipe=seed.run,
+        engine=seed.engine,
+        design=in_words(seed.design),
+        **seed.bound._asdict(),
+    )

@@ -1,4 +1,4 @@
-"""A stored result, and its one reader. The atlas and every campaign's folder hold the same files.
+"""A stored result, and its one reader. The atlas's orders and campaigns' results are such files.
 
 Each is a gradient-code or task-order file with one further key, which says who found the scheme
 and what is proved about it. Reading checks only types: `Cell` and `OrderCase` check the claims.
@@ -22,7 +22,6 @@ from gcverify.core.errors import InputError, quoted
 from gcverify.orders.order import TaskOrder, valid_lists
 from gcverify.search.engines import FoundBy, Status
 
-SEEDS = Path(__file__).with_name("seeds")
 ORDERS = Path(__file__).with_name("orders")
 SEED_KEY, ORDER_KEY = "atlas", "campaign"
 
@@ -62,11 +61,6 @@ class Record(Generic[Scheme]):
     engine: FoundBy | None
     """None in a file from before engines were recorded."""
     bound: StoredBound
-
-
-def seed_file_name(a: int, b: int, real: bool = False) -> str:
-    """A real seed has a file of its own only where the best one is complex."""
-    return f"{a}-{b}{'-real' if real else ''}.json"
 
 
 def atlas_record(path: Path) -> Record[Any]:

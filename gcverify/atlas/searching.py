@@ -1,12 +1,15 @@
 """`search_seed`: a seed search that, unless one engine is chosen, starts from the atlas."""
 
-import math
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import get_args
 
-from gcverify.atlas.entries import LARGEST_SEED, atlas_entry
+from gcverify.atlas.composing import Composer
+from gcverify.atlas.designs import build, kinds_in
+from gcverify.atlas.entries import atlas_entry
+from gcverify.atlas.seed_atlas import MAX_SEED_WORKERS, packaged_atlas
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import repeat_code
 from gcverify.core.budget import Budget, ProgressCallback
@@ -21,15 +24,15 @@ from gcverify.search.engines import (
     chosen_engines,
 )
 from gcverify.search.seeds.formula_bound import formula_bound
-from gcverify.search.seeds.library import Library
+from gcverify.search.seeds.library import Library, sets_to_check
 from gcverify.search.seeds.objective import Objective
 from gcverify.search.seeds.problem import Goal, SeedProblem
 from gcverify.search.seeds.result import SeedResult
 from gcverify.search.seeds.search import MeanBound, SeedSearch
 
-MAX_SEED_WORKERS = 512
 MAX_WORKERS_CONFIRMED = 11
 _SECONDS_TO_SET_UP = 3.0
+_MAX_SETS_OF_A_COMPOSITION = 3_000_000
 
 
 def search_seed(
@@ -90,9 +93,8 @@ def search_seed(
     search = SeedSearch(problem, bound)
     if engine == "auto":
         search.offer_the_theorems_seed()
-    largest = min(a, LARGEST_SEED * math.gcd(a, b))
-    if core := stored(max(range(problem.least_core, largest + 1, b), default=a), b):
-        search.offer(core, "atlas", Budget.unlimited())
+        if start := _from_the_atlas(a, b, real):
+            search.offer(start, "atlas", Budget.unlimited())
     with budget.until_stopped():
         search.run(engines, confirm)
     text = str(model) if isinstance(model, str) else None
@@ -130,11 +132,27 @@ def _row_times(timing: Timing | None, rows: int, copies: int) -> Workers | None:
     return Workers([times.common], copies)
 
 
+def _from_the_atlas(a: int, b: int, real: bool) -> GradientCode | None:
+    """The seed of `best_code`, if `check` can count its sets quickly. Else that of its core."""
+    atlas = packaged_atlas()
+    composer = Composer(atlas, real)
+    design = composer.best(a, b).design
+    if kinds_in(design) & {"gate", "pencils"}:
+        with suppress(InputError):
+            core = build(composer.best(b + a % b, b).design, atlas.code)
+            return core if sets_to_check(core) <= _MAX_SETS_OF_A_COMPOSITION else None
+        return None
+    return build(design, atlas.code)
+
+
 def stored_seed(a: int, b: int, *, real: bool) -> GradientCode | None:
-    """The atlas's seed, repeated if a and b share a factor."""
-    copies = math.gcd(a, b)
-    entry = atlas_entry(a // copies, b // copies, real=real)
-    return repeat_code(entry.code, copies, widen=copies) if entry else None
+    """The atlas's seed, repeated if that size is past the atlas and a and b share a factor."""
+    for copies in range(1, b + 1):
+        if a % copies == b % copies == 0 and (
+            entry := atlas_entry(a // copies, b // copies, real=real)
+        ):
+            return repeat_code(entry.code, copies, widen=copies)
+    return None
 
 
 def stored_bound(a: int, b: int) -> MeanBound:

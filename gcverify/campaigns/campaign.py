@@ -1,6 +1,7 @@
 """`run_campaign`: hands out the jobs of a recipe, and keeps what survives verification."""
 
 import json
+import os
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from contextlib import closing, suppress
 from math import inf
 
 from gcverify.campaigns.cluster import ClusterPool
+from gcverify.campaigns.harvesting import AtlasFile
 from gcverify.campaigns.jobs import Job
 from gcverify.campaigns.journal import Journal, sole_use_of
 from gcverify.campaigns.pools import LocalPool, Pending, Pool
@@ -47,7 +49,7 @@ def run_campaign(
         scheduler: The address of a Dask cluster to run them on.
         processes: Without a scheduler, the number of local processes. By default, one a core.
         runs: The names of the recipe's runs to carry out. By default, all.
-        results: A folder for the results and the journal, in place of the recipe's.
+        results: A folder for the results, the journal and any atlas, in place of the recipe's.
         time_limit: Seconds. By default there is no limit.
         progress: A function that is given a `Progress` a few times a second.
 
@@ -90,7 +92,7 @@ class _Campaign:
         self, recipe: Recipe, names: list[str], time_limit: float, progress: ProgressCallback | None
     ) -> None:
         self._recipe, self._names = recipe, names
-        self._jobs = sum(len(recipe.runs[name]) for name in names)
+        self._jobs = sum(len(recipe.harvests.get(name, recipe.runs[name])) for name in names)
         self._searched = self._skipped = 0
         self._failures: list[str] = []
         self._running: dict[Job, tuple[Pending, Budget]] = {}
@@ -113,14 +115,31 @@ class _Campaign:
         budget.stage = "verifying the stored results"
         for subject in dict.fromkeys(job.subject for jobs in recipe.runs.values() for job in jobs):
             self._store.load(subject, budget)
+        sizes = [jobs[0].largest for jobs in recipe.harvests.values()]
+        atlas = AtlasFile(recipe.atlas, sizes[0], budget) if sizes else None
         with budget.until_stopped():
             for name in self._names:
                 budget.poll()
+                if atlas and name in recipe.harvests:
+                    self._harvest(name, atlas, journal)
                 self._run(name, pool, journal)
                 budget.stage = "spreading the cores"
                 self._store.spread_cores(budget)
+            if atlas and self._names:
+                atlas.gather(self._store.seeds(), self._names[-1])
         if self._running:
             self._collect_the_best_so_far(pool, journal)
+
+    def _harvest(self, name: str, atlas: AtlasFile, journal: Journal) -> None:
+        """Each job starts from what the last one left, so they run in this process."""
+        atlas.gather(self._store.seeds(), name)
+        for job in self._recipe.harvests[name]:
+            if job.key in journal:
+                self._skipped += 1
+            else:
+                atlas.harvest(job)
+                journal.record(job.key, os.path.relpath(self._recipe.atlas, self._recipe.results))
+                self._searched += 1
 
     def _run(self, name: str, pool: Pool, journal: Journal) -> None:
         """Jobs are handed out only as workers come free, since a proof may make them needless."""
@@ -216,4 +235,5 @@ class _Campaign:
             failures=tuple(self._failures),
             results=tuple(self._store.kept()),
             warnings=(*self._store.warnings, *self._store.rounding_warnings(for_rounding)),
+            atlas=self._recipe.atlas if self._recipe.harvests else None,
         )

@@ -35,3 +35,17 @@ class Job:
 
     def __str__(self) -> str:
         return f"run {self.run}, {self.subject}, {self.engine}, random seed {self.seed}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarvestJob:
+    """A search for seeds of every size up to `largest`, from the atlas as it stands."""
+
+    largest: int
+    run: str
+    seed: int
+    work: float
+
+    @property
+    def key(self) -> str:
+        return f"harvest {self.largest} seed={self.seed} work={self.work!r}"

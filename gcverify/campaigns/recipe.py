@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from gcverify.atlas.cells import Cell
-from gcverify.atlas.entries import LARGEST_SEED
 from gcverify.atlas.order_cases import OrderCase
-from gcverify.atlas.searching import MAX_SEED_WORKERS, MAX_WORKERS_CONFIRMED
-from gcverify.campaigns.jobs import DEFAULT_ENGINE, Job
+from gcverify.atlas.searching import MAX_WORKERS_CONFIRMED
+from gcverify.atlas.seed_atlas import LARGEST_SEED, MAX_SEED_WORKERS
+from gcverify.campaigns.jobs import DEFAULT_ENGINE, HarvestJob, Job
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Trace, require_workers, resolve_model
 from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
@@ -33,6 +33,7 @@ MAX_JOBS = 20_000
 MAX_WORK = 1e9
 # The default timeout. A unit of work is about a second, and a worker may first compile kernels.
 SECONDS_TO_START, SECONDS_PER_WORK = 600, 10
+_DEFAULT_LARGEST_SIZE = 24
 _RUN_NAME = re.compile(r"[\w.-]{1,40}")
 _COMMON_KEYS = ("seed", "engine", "timeout")
 _SEED_KEYS = ("sizes", "cells", "cores", "real", "confirm")
@@ -46,10 +47,16 @@ class Recipe:
     journal: Path
     folder: Path
     """The recipe's own, from which its paths start."""
+    harvests: dict[str, list[HarvestJob]]
+    """Each is in `runs` too, with no jobs there."""
+    atlas: Path
+    """The file that the harvests fill."""
 
     def files(self) -> Iterator[Path]:
         """All that a campaign may read or write."""
         yield self.journal
+        if self.harvests:
+            yield self.atlas
         for subject in {job.subject for jobs in self.runs.values() for job in jobs}:
             yield from (self.results / subject.file_name(real) for real in (False, True))
             if isinstance(subject, OrderCase):
@@ -63,16 +70,19 @@ def read_recipe(path: FilePath, results: FilePath | None = None) -> Recipe:
             raise InputError("a recipe must be a file, since its results are kept beside it")
         document = _parse_toml(read_bytes(path))
         require_format(document, KIND, VERSION)
-        require_keys(document, ("version", "runs"), ("kind", "results", "journal"))
+        require_keys(document, ("version", "runs"), ("kind", "results", "journal", "atlas"))
         folder = Path(path).parent
         kept_in = _path(document, "results", folder) or folder / f"{Path(path).stem}-results"
-        journal = _path(document, "journal", folder)
-        if journal is not None and os.path.isdir(journal):
-            raise InputError('"journal" must name a file, not a folder')
+        journal, atlas = (_file(document, key, folder) for key in ("journal", "atlas"))
+        runs, harvests = _runs(document["runs"], folder)
+        if atlas is not None and not harvests:
+            raise InputError('"atlas" needs a run with the key "harvest"')
         if results is not None:
-            kept_in, journal = Path(results), None
-        runs = _runs(document["runs"], folder)
-        return Recipe(runs, kept_in, journal or kept_in / "journal.json", folder)
+            kept_in, journal, atlas = Path(results), None, None
+        journal, atlas = journal or kept_in / "journal.json", atlas or kept_in / "atlas.json"
+        if harvests and journal.resolve() == atlas.resolve():
+            raise InputError('"journal" and "atlas" must be different files')
+        return Recipe(runs, kept_in, journal, folder, harvests, atlas)
 
 
 def _parse_toml(content: bytes) -> dict[str, Any]:
@@ -103,10 +113,17 @@ def _path(table: dict[str, Any], key: str, folder: Path) -> Path | None:
     return folder / os.path.expanduser(str(table[key]))
 
 
-def _runs(tables: object, folder: Path) -> dict[str, list[Job]]:
+def _file(table: dict[str, Any], key: str, folder: Path) -> Path | None:
+    if (path := _path(table, key, folder)) is not None and os.path.isdir(path):
+        raise InputError(f'"{key}" must name a file, not a folder')
+    return path
+
+
+def _runs(tables: object, folder: Path) -> tuple[dict[str, list[Job]], dict[str, list[HarvestJob]]]:
     if not (isinstance(tables, dict) and tables):
         raise InputError("there must be at least one run, each under a heading [runs.NAME]")
     runs: dict[str, list[Job]] = {}
+    harvests: dict[str, list[HarvestJob]] = {}
     searched_freely: set[object] = set()
     room = MAX_JOBS
     for name, table in tables.items():
@@ -115,13 +132,31 @@ def _runs(tables: object, folder: Path) -> dict[str, list[Job]]:
                 raise InputError("its keys must stand under a heading [runs.NAME]")
             if not _RUN_NAME.fullmatch(name):
                 raise InputError("a name has up to 40 letters, digits, dots, dashes or underscores")
-            jobs = list(itertools.islice(_jobs(name, table, folder, searched_freely), room + 1))
-            room -= len(jobs)
+            jobs: list[Job] = []
+            if "harvest" in table:
+                harvests[name] = list(itertools.islice(_harvests(name, table), room + 1))
+            else:
+                jobs += itertools.islice(_jobs(name, table, folder, searched_freely), room + 1)
+            room -= len(harvests.get(name, jobs))
             if room < 0:
                 raise InputError(f"a recipe may have at most {MAX_JOBS:,} jobs")
         runs[name] = list({job.key: job for job in jobs}.values())
         searched_freely |= {job.subject for job in jobs if not job.real}
-    return runs
+    if len({job.largest for each in harvests.values() for job in each}) > 1:
+        raise InputError('every "harvest" must be of the same number of workers')
+    return runs, harvests
+
+
+def _harvests(name: str, table: dict[str, Any]) -> Iterator[HarvestJob]:
+    require_keys(table, ("harvest", "work"), ("seed",))
+    largest = require_integer('"harvest", the most workers,', table["harvest"], 1, LARGEST_SEED)
+    for work, seed in _rounds(table):
+        yield HarvestJob(largest=largest, run=name, seed=seed, work=work)
+
+
+def _rounds(table: dict[str, Any]) -> Iterator[tuple[float, int]]:
+    seeds = [require_integer('"seed"', each, 0, 2**64 - 1) for each in _choices(table, "seed", 0)]
+    return itertools.product([_amount("work", each) for each in _choices(table, "work")], seeds)
 
 
 def _jobs(
@@ -139,13 +174,12 @@ def _jobs(
         require_keys(table, ("work",), (*_COMMON_KEYS, *_SEED_KEYS, *_ORDER_KEYS))
         subjects = _cells(table)
     real, confirm = _flag(table, "real"), _flag(table, "confirm")
-    seeds = [require_integer('"seed"', each, 0, 2**64 - 1) for each in _choices(table, "seed", 0)]
-    budgets = [_amount("work", each) for each in _choices(table, "work")]
+    rounds = _rounds(table)
     timeout = _amount("timeout", table["timeout"]) if "timeout" in table else None
     engines = _choices(table, "engine", DEFAULT_ENGINE)
     for engine in engines:
         chosen_engines(engine)
-    for work, seed, engine in itertools.product(budgets, seeds, engines):
+    for (work, seed), engine in ((each, engine) for each in rounds for engine in engines):
         for subject in subjects:
             yield Job(
                 subject=subject,
@@ -191,7 +225,7 @@ def _pair(value: object, shape: str) -> tuple[int, int]:
 
 
 def _cells(table: dict[str, Any]) -> list[Cell]:
-    largest = MAX_SEED_WORKERS if "cells" in table else LARGEST_SEED
+    largest = MAX_SEED_WORKERS if "cells" in table else _DEFAULT_LARGEST_SIZE
     with _within('"sizes"'):
         low, high = _pair(table.get("sizes", [1, largest]), "[lowest a, highest a]")
     if "cells" in table:

@@ -43,6 +43,7 @@ class CampaignResult(Displayed):
             it, and whether this call `improved` it.
         warnings: A message for each stored bound that had to be lowered, and for each improved
             seed that decodes badly in float32.
+        atlas: The file that the harvests fill, if the recipe has any.
 
     >>> import pathlib, tempfile
     >>> from gcverify import run_campaign
@@ -63,3 +64,4 @@ class CampaignResult(Displayed):
     failures: tuple[str, ...]
     results: tuple[KeptFile, ...]
     warnings: tuple[str, ...] = ()
+    atlas: Path | None = None

@@ -1,4 +1,4 @@
-"""A folder of best results, in the format of the atlas. Each is verified before it counts."""
+"""A folder of best results, a file for each. Each is verified before it counts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -84,6 +84,10 @@ class Store:
                     with naming(self._folder / cell.file_name()):
                         self._hold(cell, _merged(cell, [*held, record]))
                     self._spread.add(core.scheme)
+
+    def seeds(self) -> Iterator[Record[GradientCode]]:
+        for cell in self._cells():
+            yield from self._held[cell]
 
     def kept(self) -> Iterator[KeptFile]:
         for subject in dict.fromkeys((*self._cells(), *self._held)):

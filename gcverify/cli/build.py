@@ -178,7 +178,7 @@ def best(
         return code
     code = best_code(workers, stragglers, parts=parts, real=real)
     if advice := missing_core_advice(workers, stragglers, real):
-        tell(f"Note: a classical core was used, since {advice}")
+        tell(f"Note: the code was composed of smaller seeds, since {advice}")
     return code
 
 

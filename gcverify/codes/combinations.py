@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from gcverify.algebra.field import MAX_ORDER
+from gcverify.algebra.number import Cyclotomic
 from gcverify.codes.cells import Entry
 from gcverify.codes.code import (
     GradientCode,
@@ -13,6 +14,7 @@ from gcverify.codes.code import (
     matrix_in_any_field,
     precision_without_noise,
     rearranged,
+    table_of,
     with_precision,
 )
 from gcverify.codes.precision import coarsest
@@ -52,6 +54,26 @@ def beside_blocks(core: GradientCode, load: int, workers: int) -> GradientCode:
     """A square seed, followed by as many all-ones blocks of its load as make up `workers`."""
     block = GradientCode([[1] * load] * load, stragglers=load - 1)
     return direct_sum([core, *[block] * ((workers - core.workers) // load)])
+
+
+def sum_of_seeds(seeds: Sequence[tuple[GradientCode, int]]) -> GradientCode:
+    """`direct_sum` of so many copies of each exact seed. It is far quicker for large ones."""
+    parts = sum(seed.parts * copies for seed, copies in seeds)
+    require_shape(parts, parts)
+    entries: list[Entry] = [0]
+    firsts = []
+    for seed, _ in seeds:
+        firsts.append(len(entries))
+        entries += _entries(seed)
+    parsed = GradientCode([entries])
+    places, grid = table_of(parsed).grid[0], list[tuple[int, ...]]()
+    for (seed, copies), first in zip(seeds, firsts, strict=True):
+        own = places[first:]
+        rows = [tuple(map(own.__getitem__, row)) for row in table_of(seed).grid]
+        for _ in range(copies):
+            before, after = (0,) * len(grid), (0,) * (parts - len(grid) - seed.parts)
+            grid += [before + row + after for row in rows]
+    return rearranged(parsed, grid, seeds[0][0].load - 1)
 
 
 def direct_sum(codes: Iterable[GradientCode]) -> GradientCode:
@@ -102,15 +124,40 @@ def threshold_gate(children: Sequence[GradientCode], fatal: int) -> GradientCode
     parts = sum(child.workers for child in children)
     ends = list(itertools.accumulate(fatal * child.workers for child in children))
     held = [[p % parts for p in range(*run)] for run in itertools.pairwise([0, *ends])]
-    rows: list[list[Entry]] = []
+    places: dict[tuple[Cyclotomic, int], int] = {}
+    """Of each product of a child's entry and an outer one, among the entries of the result."""
+    grid: list[list[int]] = []
+    holdings = list(map(set, held))
     for index, child in enumerate(children):
         # Each column of the outer code is a monic polynomial in the child's index.
         outer = [
-            math.prod(index - other for other, own in enumerate(held) if part not in own)
+            math.prod(index - other for other, own in enumerate(holdings) if part not in own)
             for part in held[index]
         ]
-        for row in child.rows:
-            rows.append([0] * parts)
+        entries, factors, rows = _entries(child), set(outer), {}
+        for row in dict.fromkeys(table_of(child).grid):
+            products = {
+                (entry, factor): places.setdefault((entries[entry], factor), len(places) + 1)
+                for entry in set(row)
+                for factor in factors
+            }
+            rows[row] = [0] * parts
             for place, part in enumerate(held[index]):
-                rows[-1][part] = row[place // fatal] * outer[place]
-    return GradientCode(rows, stragglers=fatal * children[0].load - 1)
+                rows[row][part] = products[row[place // fatal], outer[place]]
+        grid += map(rows.__getitem__, table_of(child).grid)
+    values = [entry * factor for entry, factor in places]
+    return _laid_out([0, *values], grid, fatal * children[0].load - 1)
+
+
+def _entries(code: GradientCode) -> tuple[Cyclotomic, ...]:
+    """Its distinct entries, in the order of its table."""
+    table = table_of(code)
+    return table.numbers(dict(enumerate(table.values)), len(table.values))
+
+
+def _laid_out(entries: list[Entry], grid: Sequence[Sequence[int]], claim: int) -> GradientCode:
+    """The matrix with these indices into `entries`, each of which is parsed only once."""
+    used = sorted(set().union(*grid))
+    parsed = GradientCode([[entries[index] for index in used]])
+    places = dict(zip(used, table_of(parsed).grid[0], strict=True))
+    return rearranged(parsed, [tuple(map(places.__getitem__, row)) for row in grid], claim)

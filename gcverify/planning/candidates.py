@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from gcverify.atlas.best import best_code, missing_core_advice
+from gcverify.atlas.best import best_code
 from gcverify.codes import constructions
 from gcverify.codes.checking import check
 from gcverify.codes.code import GradientCode
@@ -170,7 +170,7 @@ def code_builders(
     elif math.ceil(n / math.ceil(n / load)) == load:
         builders["uneven-groups"] = lambda: _uneven_groups(n, load)
     builders["best-seed"] = lambda: best_code(n, s)
-    if not packing and not missing_core_advice(n, s, True) and is_complex(best_code(n, s)):
+    if not packing and is_complex(best_code(n, s)):
         builders["best-real-seed"] = lambda: best_code(n, s, real=True)
     builders["cyclic-mds"] = lambda: constructions.cyclic_mds_code(n, s, real=(n + s) % 2 == 1)
     builders["reed-solomon"] = lambda: constructions.reed_solomon_code(n, s)

@@ -10,6 +10,8 @@ from gcverify.render.plots.figures import new_figure, save_figure
 
 Curves = Mapping[str, Mapping[int, float]]
 _STYLES = ("o-", "s--", "^-.", "D:", "v--", "x:")
+_LARGEST_ATLAS_WITH_NUMBERS = 24
+_LEVELS_OF_REPLIES = (1, 2, 2.5, 2.75, 3, 3.5, 4, 5, 6, 8, 12, 16, 24, 32, 64)
 _COLOURS_IN_A_FILE = 256
 
 
@@ -54,26 +56,31 @@ def draw_panels(rows: Sequence[Sequence[Panel]], path: Path) -> None:
 def draw_atlas(
     replies: Mapping[tuple[int, int], float], optimal: set[tuple[int, int]], path: Path
 ) -> None:
-    """A cell for each (a, b), coloured by the share of an MDS seed's replies that is saved."""
+    """A cell for each (a, b), coloured by its replies. A small atlas has room for the numbers."""
     side = max(a for a, _ in replies)
-    savings = np.full((side, side), np.nan)
+    has_numbers = side <= _LARGEST_ATLAS_WITH_NUMBERS
+    values = np.full((side, side), np.nan)
     for (a, b), value in replies.items():
-        savings[b - 1, a - 1] = 100 * (1 - value / (a - b + 1))
-    figure = new_figure(10, 7.5)
-    from matplotlib.patches import Rectangle
+        values[b - 1, a - 1] = value
+    figure = new_figure(10, 8)
+    from matplotlib import colormaps
+    from matplotlib.colors import BoundaryNorm
 
     axes = figure.add_subplot(xlabel="a: workers, and parts", ylabel="b: parts a worker")
-    edges = np.arange(side + 1) + 0.5
-    mesh = axes.pcolormesh(edges, edges, savings, cmap="YlGnBu", vmin=0)
+    edges, colours = np.arange(side + 1) + 0.5, colormaps["YlGnBu"]
+    scale = BoundaryNorm(_LEVELS_OF_REPLIES, colours.N)
+    mesh = axes.pcolormesh(edges, edges, values, cmap=colours, norm=scale)
     for (a, b), value in replies.items():
-        ink = "white" if savings[b - 1, a - 1] > 0.55 * np.nanmax(savings) else "black"
-        axes.text(a, b, f"{value:.1f}", ha="center", va="center", fontsize=8, color=ink)
+        ink = "white" if scale(value) > 0.55 * colours.N else "black"
+        if has_numbers:
+            axes.text(a, b, f"{value:.1f}", ha="center", va="center", fontsize=8, color=ink)
         if (a, b) in optimal:
-            axes.add_patch(Rectangle((a - 0.45, b - 0.45), 0.9, 0.9, fill=False, linewidth=1.2))
-    key = "number: mean replies until decoding\nframe: proved best\nblank: not coprime"
-    axes.text(0.03, 0.96, key, transform=axes.transAxes, va="top", linespacing=1.6)
-    axes.set(title="The best seeds known", xticks=range(1, side + 1), yticks=range(1, side + 1))
-    figure.colorbar(mesh, label="replies saved against an MDS seed, %", pad=0.02, aspect=35)
+            axes.plot(a + 0.33 * has_numbers, b + 0.33 * has_numbers, ".", color=ink, markersize=4)
+    axes.text(0.03, 0.96, "dot: proved best", transform=axes.transAxes, va="top")
+    ticks = range(1, side + 1) if has_numbers else [1, *range(4, side + 1, 4)]
+    axes.set(title=f"The best seeds known, up to {side} workers", xticks=ticks, yticks=ticks)
+    label = "mean replies until decoding"
+    figure.colorbar(mesh, label=label, ticks=_LEVELS_OF_REPLIES, format="%g", pad=0.02, aspect=35)
     save_figure(figure, path)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gcverify.atlas.records import SEEDS
+from gcverify.atlas.seed_atlas import SEEDS
 from gcverify.core.budget import DEFAULT_TIME_LIMIT, Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted, quoted
 from gcverify.formats.files import STANDARD_INPUT, FilePath

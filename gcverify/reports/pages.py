@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from gcverify.atlas.seed_atlas import SEEDS
 from gcverify.render.markdown import markdown_table
 
 VERSION = 1
@@ -45,7 +46,7 @@ class Page:
 
     def link(self, text: str, stored: Path) -> str:
         """The Markdown that leads to a file of the atlas."""
-        self.stored[name := f"{stored.parent.name}/{stored.name}"] = stored
+        self.stored[name := stored.relative_to(SEEDS.parent).as_posix()] = stored
         return f"[{text}]({_ATLAS}{name})"
 
     def markdown(self, path_to_atlas: str = "") -> str:

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from gcverify.atlas.entries import LARGEST_SEED, AtlasEntry, atlas_entry
-from gcverify.atlas.records import SEEDS, seed_file_name
+from gcverify.atlas.designs import in_words
+from gcverify.atlas.entries import AtlasEntry, atlas_entry
+from gcverify.atlas.seed_atlas import LARGEST_SEED, SEEDS, StoredSeed, packaged_atlas
 from gcverify.reports.complete import complete_check
 from gcverify.reports.drawing import Curves, Panel, draw_atlas, draw_panels
 from gcverify.reports.figures import MODEL, Figures
@@ -13,32 +14,33 @@ from gcverify.reports.trust import add_trust, what_to_trust
 
 Cell = tuple[int, int]
 _LONGEST_DENOMINATOR = 9_999
+_LARGEST_CHECKED_AGAIN = 24
 _DELAY = "mean delay / t0"
 
 
 def seeds_page(figures: Figures) -> Page:
-    best = {
-        (a, b): entry
-        for a in range(1, LARGEST_SEED + 1)
-        for b in range(1, a + 1)
-        if (entry := atlas_entry(a, b))
-    }
-    optimal = {cell for cell, entry in best.items() if entry.status == "optimal"}
-    better = sum(entry.exact < a - b + 1 for (a, b), entry in best.items())
+    seeds = packaged_atlas().seeds
+    best = {(seed.a, seed.b): seed for name, seed in seeds.items() if not name.endswith("real")}
+    optimal = {cell for cell, seed in best.items() if seed.status == "optimal"}
+    plain = sum(a % b == 0 or a % (a - b) == 0 for a, b in optimal)
+    better = sum(seed.exact < a - b + 1 for (a, b), seed in best.items())
     page = Page("seeds.md", "Seeds")
     page.paragraph(
         "An (a, b) seed is an a × a gradient code of load b that tolerates b − 1 stragglers. Its "
         "value is the mean number of replies until it decodes, when they come in a uniformly "
         "random order. An MDS seed always needs a − b + 1. The atlas has a seed for each of the "
-        f"{len(best)} coprime pairs with a ≤ {LARGEST_SEED}. Of these, {better} beat the MDS seed "
-        f"and {len(optimal)} are proved best."
+        f"{len(best):,} pairs with b ≤ a ≤ {LARGEST_SEED}. Of these, {better:,} beat the MDS seed "
+        f"and {len(optimal)} are proved best. In {plain} of the proved pairs, b or a − b divides "
+        "a, and the best seed is a plain construction."
     )
-    replies = {cell: float(entry.exact) for cell, entry in best.items()}
-    page.plot("atlas", "Heat map of the atlas", partial(draw_atlas, replies, optimal))
+    for name, side in (("atlas", LARGEST_SEED), ("small-atlas", _LARGEST_CHECKED_AGAIN)):
+        replies = {(a, b): float(seed.exact) for (a, b), seed in best.items() if a <= side}
+        draw = partial(draw_atlas, replies, optimal)
+        page.plot(name, f"Heat map of the atlas up to {side} workers", draw)
     _add_figures(page, figures)
     add_small_seeds(page)
     add_trust(page, best)
-    _add_atlas(page, best)
+    _add_atlas(page, seeds)
     return page
 
 
@@ -94,49 +96,53 @@ def _add_points(page: Page, title: str, curves: Curves) -> None:
     )
 
 
-def _add_atlas(page: Page, best: dict[Cell, AtlasEntry]) -> None:
+def _add_atlas(page: Page, seeds: dict[str, StoredSeed]) -> None:
     page.heading("The atlas")
     page.paragraph(
-        "Each matrix was checked exactly, and its value recomputed, when this page was made. "
-        "*Found by* names the engine that found it. A seed that is *best found* may be beaten. In "
-        "a field, wN is exp(2πi/N). Where the atlas also has a real seed for a complex one, that "
-        "follows it."
+        f"The seeds are in {page.link('one file', SEEDS)}, and `gcverify build best -n A -s S`, "
+        "with S = b − 1, writes any one as a matrix. Each was checked exactly when it was stored, "
+        f"and the tests check all of them again. Those with a ≤ {_LARGEST_CHECKED_AGAIN} were also "
+        "checked when this page was made. A seed that is not *proved best* may be beaten."
+    )
+    page.paragraph(
+        "*Found by* names the engine, and *built from* the design. A sum of seeds is their direct "
+        "sum, a *block* is a square of ones, and the *staircase* and the *comb* are constructions "
+        "of rank 3. A *gate* is a threshold gate, which fails when c "
+        "of its seeds do. In a field, wN is exp(2πi/N). Where the atlas also has a real seed for a "
+        "complex one, that follows it."
     )
     page.paragraph(
         "The bounds are stored results of the named runs of `searches/atlas.toml`. They cover "
-        "every field, and are rounded down. `formula` is a counting theorem. `matroid-search` is "
-        "an exhaustive search: it lists the possible supports, and rules out each. Where it is "
-        "*confirmed*, CP-SAT has ruled out each support again by another method. But it took the "
-        "list of supports from the same program, so a support that the list misses would escape "
-        "both."
+        "every field, and are rounded down. *Trust* says "
+        "[what each rests on](seeds.md#what-one-must-trust)."
     )
-    rows = []
-    for cell, entry in best.items():
-        rows.append(_row(page, cell, entry, False))
-        real = atlas_entry(*cell, real=True)
-        if real is not None and real.code != entry.code:
-            rows.append(_row(page, cell, real, True))
     header = "seed (a, b)", "value", "exactly", "bound", "MDS", "saved", "field", "status"
-    page.table((*header, "found by", "bound from", "trust", "runs: seed, bound"), rows)
+    for a in range(1, LARGEST_SEED + 1):
+        page.heading(f"Seeds with a = {a}", 3)
+        page.table(
+            (*header, "found by", "built from", "trust", "runs: seed, bound"),
+            [_row(seed, name.endswith("real")) for name, seed in seeds.items() if seed.a == a],
+        )
 
 
-def _row(page: Page, cell: Cell, entry: AtlasEntry, is_real: bool) -> tuple[object, ...]:
-    a, b = cell
-    require_true_record(cell, entry)
-    value, order = float(entry.exact), entry.code.field_order
+def _row(seed: StoredSeed, is_real: bool) -> tuple[object, ...]:
+    a, b, bound = seed.a, seed.b, seed.bound
+    if a <= _LARGEST_CHECKED_AGAIN and (entry := atlas_entry(a, b, real=is_real)):
+        require_true_record((a, b), entry)
+    value = float(seed.exact)
     return (
-        page.link(f"({a}, {b})" + " real" * is_real, SEEDS / seed_file_name(a, b, is_real)),
+        f"({a}, {b})" + " real" * is_real,
         decimal(value),
-        entry.exact if entry.exact.denominator <= _LONGEST_DENOMINATOR else "",
-        "the same" if entry.status == "optimal" else decimal_below(entry.lower_bound),
+        seed.exact if seed.exact.denominator <= _LONGEST_DENOMINATOR else "",
+        "the same" if seed.status == "optimal" else decimal_below(bound.lower_bound),
         a - b + 1,
         percent(1 - value / (a - b + 1)),
-        "Q" if order == 1 else f"Q(w{order})",
-        "proved best" if entry.status == "optimal" else "best found",
-        entry.engine,
-        entry.bound_source + ", confirmed" * entry.bound_confirmed,
-        what_to_trust(cell, entry),
-        f"{entry.recipe}, {entry.bound_recipe}",
+        "Q" if seed.field_order == 1 else f"Q(w{seed.field_order})",
+        "proved best" if seed.status == "optimal" else "best found",
+        seed.engine,
+        in_words(seed.design),
+        what_to_trust((a, b), seed),
+        f"{seed.run}, {bound.bound_recipe}",
     )
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from gcverify.atlas.entries import AtlasEntry
+from gcverify.atlas.seed_atlas import StoredSeed
 from gcverify.reports.pages import Page, listed
 from gcverify.search.seeds.theorems import has_a_theorem
 
@@ -38,21 +38,21 @@ def _cell(name: str) -> Cell:
 _recorded = cache(certified_bounds)
 
 
-def _is_certified(cell: Cell, entry: AtlasEntry) -> bool:
+def _is_certified(cell: Cell, entry: StoredSeed) -> bool:
     return entry.status == "optimal" and _recorded().get(cell) == entry.exact
 
 
-def what_to_trust(cell: Cell, entry: AtlasEntry) -> str:
+def what_to_trust(cell: Cell, entry: StoredSeed) -> str:
     """The least that will do. Where a theorem and a certificate each suffice, it names both."""
     a, b = cell
     if b in (1, a - 1, a):
         return "trivial"
-    is_theorem = entry.bound_source == "formula" or has_a_theorem(a, b)
+    is_theorem = entry.bound.bound_source == "formula" or has_a_theorem(a, b)
     proofs = ["theorem"] * is_theorem + ["certificate"] * _is_certified(cell, entry)
-    return " or ".join(proofs) or ("two programs" if entry.bound_confirmed else "one program")
+    return " or ".join(proofs) or ("two programs" if entry.bound.bound_confirmed else "one program")
 
 
-def add_trust(page: Page, entries: Mapping[Cell, AtlasEntry]) -> None:
+def add_trust(page: Page, entries: Mapping[Cell, StoredSeed]) -> None:
     optimal = {cell: entry for cell, entry in entries.items() if entry.status == "optimal"}
     grounds = {cell: what_to_trust(cell, entry) for cell, entry in optimal.items()}
     counts = Counter(each.split(" or ")[0] for each in grounds.values())

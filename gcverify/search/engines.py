@@ -1,5 +1,6 @@
 """What an engine is, and how several take turns at one search."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -74,7 +75,7 @@ class Portfolio(Generic[Solution]):
                 self._charge(attempts[index][0], spent)
                 if solution is not None:
                     self.tell(solution, attempts[index][0])
-        self._budget.spend(sum(spent for _, spent in finished.values()))
+        self._budget.spend(math.fsum(spent for _, spent in finished.values()))
         return bool(attempts)
 
     def _charge(self, name: FoundBy, spent: float) -> None:

@@ -16,8 +16,8 @@ from gcverify.formats.codes.code_file import written_rows
 from tests.campaigns.conftest import finished_jobs, write_recipe
 from tests.conftest import ROOT
 
-ATLAS = ROOT / "gcverify" / "atlas" / "seeds"
 STORED = ROOT / "tests" / "stored"
+MDS_ROWS = written_rows(gc.circulant_code(7, 2))
 ORDER = 'workers = 3\nload = 2\nmodel = "exp(1)"\n'
 
 
@@ -70,7 +70,10 @@ def test_the_better_seed_and_the_better_bound_are_kept_apart(run):
     [
         ({"exact": "3"}, "are 127/35"),
         ({"lower_bound": 3.7}, "contradicts"),
-        ({"lower_bound": 3.62, "bound_source": "formula"}, "formula does not give"),
+        (
+            {"lower_bound": 3.7, "bound_source": "formula", "exact": "5", "rows": MDS_ROWS},
+            "formula does not give",
+        ),
         ({"lower_bound": "nan"}, "must be a number"),
         ({"rows": [[1, 1, 1, 0, 0, 0, 0]] * 7}, "fails its check"),
     ],
@@ -86,7 +89,8 @@ def test_a_false_seed_is_not_kept(run, change, cause):
 
 
 def test_real_variants_and_the_spreading_of_cores(run):
-    best = json.loads((ATLAS / "7-4.json").read_text())
+    best = {"kind": "gradient-code", "version": 1, "stragglers": 3}
+    best |= seed_file(gc.best_code(7, 3), lower_bound=3, recipe="survey", status="optimal")
     real, large = seed_file(gc.cyclic_code(7, 3)), seed_file(gc.cyclic_code(11, 3))
     recipe = "[runs.one]\ncells = [[7, 4], [11, 4]]\nwork = 1\n"
     recipe += "[runs.real]\ncells = [[7, 4]]\nreal = true\nwork = 1\nseed = [1, 2]"
@@ -107,7 +111,7 @@ def test_real_variants_and_the_spreading_of_cores(run):
 
 def test_a_false_stored_file_is_refused_and_left_alone(run):
     Path("results").mkdir()
-    text = (ATLAS / "5-2.json").read_text().replace("17/5", "3")
+    text = (STORED / "campaign-1/recipe-results/5-2.json").read_text().replace("17/5", "3")
     Path("results/5-2.json").write_text(text)
     with pytest.raises(gc.InputError, match=r"5-2\.json: its expected replies are 17/5"):
         run("[runs.one]\ncells = [[5, 2]]\nwork = 1")
@@ -187,10 +191,10 @@ def test_a_sampled_mean_that_was_stored_as_a_bound_is_replaced(run):
     ],
 )
 def test_a_result_names_its_engine(run, engine, found_by, bound_from):
-    recipe = f'[runs.one]\ncells = [[8, 5]]\nwork = 0.3\nengine = "{engine}"'
+    recipe = f'[runs.one]\ncells = [[9, 5]]\nwork = 0.3\nengine = "{engine}"'
     [job] = read_recipe(write_recipe(recipe)).runs["one"]
     [kept] = run(recipe, json.loads(json.loads(answer(request_for(job)))["file"])).results
-    facts = json.loads(Path("results/8-5.json").read_text())["atlas"]
+    facts = json.loads(Path("results/9-5.json").read_text())["atlas"]
     assert (kept.engine, facts["engine"], facts["bound_recipe"]) == (found_by, found_by, bound_from)
 
 

@@ -45,6 +45,7 @@ def test_a_large_core_beside_blocks_loses_every_digit_of_float32():
     found = gc.worst_amplification(code, max_sets=2000)
     assert found.factor >= exact_factor(code, range(22, 64)) * (1 - 1e-9) > 4.23 * 2**24
     assert found.float32_error > 4.23
+    assert gc.worst_amplification(gc.best_code(64, 22), max_sets=2000).float32_error < 0.01
 
 
 def test_a_set_that_doubles_underrate_is_measured_precisely(monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import gcverify as gc
+from gcverify.atlas.seed_atlas import SeedAtlas
 from gcverify.cli.main import main
 from tests.conftest import ROOT
 
@@ -71,7 +72,8 @@ def test_tables_are_rectangular(folder, document):
 
 
 def test_linked_files_have_the_known_values(folder, document):
-    assert gc.check(gc.read_code(folder / "seeds/7-3.json")).expected_replies == Fraction(127, 35)
+    atlas = SeedAtlas.from_document(json.loads((folder / "seeds.json").read_text()))
+    assert gc.check(atlas.code("7-3")).expected_replies == Fraction(127, 35)
     order = gc.read_order(folder / "orders/order-4-3-27dda9358262eaae.json")
     assert gc.evaluate_delay(order, "exp(1)").exact == Fraction(19, 20)
 

@@ -1,14 +1,24 @@
+import json
 import math
 import random
 import tomllib
+from fractions import Fraction
 
 import pytest
+from numpy.linalg import matrix_rank
 
 import gcverify as gc
+from gcverify.atlas.composing import Composer
+from gcverify.atlas.designs import build, design_of_code, kinds_in
+from gcverify.atlas.seed_atlas import SEEDS, SeedAtlas, packaged_atlas
+from gcverify.codes.combinations import sum_of_seeds
+from gcverify.codes.pencils import with_pencils
+from gcverify.core.budget import Budget
+from gcverify.search.seeds.formula_bound import formula_bound
+from gcverify.search.seeds.objective import Objective
 from tests.conftest import ROOT
 from tests.seed_search.test_search import OPTIMA
 
-CELLS = [(a, b) for a in range(1, 25) for b in range(1, a + 1) if math.gcd(a, b) == 1]
 RUNS = tomllib.loads((ROOT / "searches" / "atlas.toml").read_text())["runs"]
 REACHED = {
     (10, 7): 2.8195,
@@ -18,23 +28,48 @@ REACHED = {
     (13, 8): 3.1419,
     (21, 8): 5.4004,
     (21, 13): 4.0464,
+    (25, 16): 3.2277,
+    (29, 18): 3.6028,
+    (33, 20): 3.6698,
+    (64, 33): 5.47,
 }
 
 
-@pytest.mark.parametrize(("a", "b"), CELLS)
-def test_every_entry_is_verified_again(a, b):
-    best, real = gc.atlas_entry(a, b), gc.atlas_entry(a, b, real=True)
-    for entry in {best, real}:
-        checked = gc.check(entry.code, max_sets=0)
-        assert (checked.workers, checked.load, checked.stragglers) == (a, b, b - 1)
-        assert (checked.optimal, checked.expected_replies) == (True, entry.exact)
-        assert entry.lower_bound <= float(entry.exact) <= a - b + 1
-        assert (entry.status == "optimal") == (entry.lower_bound == float(entry.exact))
-        assert entry.engine in ("annealing", "branch-and-bound", "construction")
-        assert entry.bound_recipe in RUNS
-        assert entry.recipe in (*RUNS, f"({a - b}, {b}) and a block")
-    assert best.exact <= real.exact
-    assert all(complex(number).imag == 0 for row in real.code.rows for number in row)
+def replies(code):
+    return gc.check(code, max_sets=0).expected_replies
+
+
+@pytest.mark.parametrize("a", range(1, 65))
+def test_every_entry_is_verified_again(a):
+    for b in range(1, a + 1):
+        best = real = gc.atlas_entry(a, b)
+        if best.code.field_order > 1:
+            real = gc.atlas_entry(a, b, real=True)
+            assert all(complex(number).imag == 0 for row in real.code.rows for number in row)
+        assert best.exact <= real.exact
+        formula = formula_bound(Objective(a, b, None, Budget()), Budget())
+        for entry, is_real in {best: False, real: real != best}.items():
+            checked = gc.check(entry.code, max_sets=0)
+            assert (checked.workers, checked.parts) == (a, a)
+            assert (checked.load, checked.stragglers) == (b, b - 1)
+            assert (checked.optimal, checked.expected_replies) == (True, entry.exact)
+            stored = packaged_atlas().seeds[packaged_atlas().name(a, b, is_real)]
+            counts = [math.comb(a, size) - count for size, count in enumerate(checked.profile)]
+            assert stored.undecodable == tuple(filter(None, counts))
+            assert entry.lower_bound <= float(entry.exact) <= a - b + 1
+            assert (entry.status == "optimal") == (entry.lower_bound == float(entry.exact))
+            if entry.bound_source == "formula":
+                assert entry.lower_bound <= float(formula)
+                assert entry.status != "optimal" or entry.exact == formula
+            assert formula <= entry.exact
+            assert entry.engine in ("annealing", "branch-and-bound", "construction")
+            assert entry.bound_recipe in RUNS
+            assert entry.recipe in (*RUNS, f"({a - b}, {b}) and a block")
+
+
+def test_the_file_is_small_and_as_a_campaign_writes_it():
+    assert SEEDS.stat().st_size < 1_500_000
+    assert packaged_atlas().text() == SEEDS.read_text()
 
 
 def test_the_reference_values():
@@ -45,7 +80,11 @@ def test_the_reference_values():
         )
     for cell, value in REACHED.items():
         assert gc.atlas_entry(*cell).exact <= value + 5e-5
-    assert gc.atlas_entry(6, 4) is gc.atlas_entry(25, 2) is None
+    assert gc.atlas_entry(65, 2) is None
+    assert gc.atlas_entry(10, 6).status == "optimal"
+    assert round(float(replies(gc.best_code(10, 5))), 3) == 3.079
+    assert replies(gc.best_code(25, 15)) <= 3.22772
+    assert replies(gc.best_code(98, 2)) <= 72.4872
 
 
 @pytest.mark.parametrize("n", range(1, 19))
@@ -61,7 +100,9 @@ def test_best_is_never_worse_than_the_classical_codes(n):
         )
 
 
-@pytest.mark.parametrize(("n", "s"), [(1050, 399), (1000, 6), (1000, 36), (54, 49), (56, 49)])
+@pytest.mark.parametrize(
+    ("n", "s"), [(1050, 399), (1000, 6), (1000, 36), (54, 49), (56, 49), (1000, 302)]
+)
 def test_best_at_scale(n, s):
     for real in (False, True):
         checked = gc.check(gc.best_code(n, s, real=real), max_sets=0)
@@ -73,21 +114,81 @@ def test_best_at_scale(n, s):
         )
 
 
-@pytest.mark.parametrize(("n", "s"), [(64, 32), (84, 42), (65, 32)])
-def test_a_classical_core_keeps_its_digits(n, s):
+@pytest.mark.parametrize(("n", "s"), [(64, 32), (84, 42), (65, 32), (127, 63), (394, 302)])
+def test_a_large_core_keeps_its_digits(n, s):
     code = gc.best_code(n, s)
-    if (n + s) % 2 == 0:  # The sets of a real one are too many to count.
-        checked = gc.check(code, max_sets=0)
-        assert (checked.stragglers, checked.expected_replies) == (s, n - s)
     replied = random.Random(1).sample(range(n), n - s)
-    assert (abs(code.coefficients(replied)) @ abs(code.to_numpy())).max() < 1e5
+    coefficients = code.coefficients(replied)
+    assert coefficients @ code.to_numpy() == pytest.approx(1)
+    assert (abs(coefficients) @ abs(code.to_numpy())).max() < 1e5
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_compositions_from_a_tiny_atlas_are_seeds(real):
+    """With only the seeds of up to 7 workers, every rule is needed at sizes that can be checked."""
+    atlas = SeedAtlas({name: seed for name, seed in packaged_atlas().seeds.items() if seed.a <= 7})
+    kinds, draw = set(), random.Random(real)
+    for a, b in [(25, 16), *((a, draw.randint(2, a)) for a in range(8, 22) for _ in range(2))]:
+        option = Composer(atlas, real).best(a, b)
+        code = build(option.design, atlas.code)
+        checked = gc.check(code, max_sets=0)
+        assert (checked.workers, checked.load, checked.stragglers) == (a, b, b - 1)
+        assert not real or code.to_numpy().dtype == float
+        kinds |= (own := kinds_in(option.design))
+        if "pencils" not in own:
+            assert checked.expected_replies <= option.replies + 1e-6
+            assert "gate" in own or checked.expected_replies >= option.replies - 1e-6
+    assert kinds >= {"sum", "gate", "repeat", "pencils", "plain", "name"}
+
+
+@pytest.mark.parametrize("cell", [(5, 2), (7, 4), (8, 5), (9, 3), (10, 6)])
+def test_pencils_keep_the_rank(cell):
+    code = seed = gc.atlas_entry(*cell).code
+    (a, b), zeros = cell, cell[0] - cell[1]
+    for pencils in (2, 1):
+        code, a, b = with_pencils(code, pencils, Budget()), a + pencils * zeros, b + pencils * zeros
+        checked = gc.check(code, max_sets=0)
+        assert (checked.workers, checked.load, checked.stragglers) == (a, b, b - 1)
+        assert matrix_rank(code.to_numpy()) == matrix_rank(seed.to_numpy())
+
+
+def test_pencils_are_refused_when_no_square_root_is_left():
+    seed = gc.GradientCode([["w840", 0], [0, 1]])
+    with pytest.raises(gc.InputError, match="four square roots"):
+        with_pencils(seed, 1, Budget())
+
+
+@pytest.mark.parametrize(("n", "s"), [(65, 40), (66, 38), (70, 66), (100, 72), (131, 46)])
+def test_codes_just_past_the_atlas(n, s):
+    checked = gc.check(gc.best_code(n, s), max_sets=0)
+    assert (checked.workers, checked.stragglers, checked.optimal) == (n, s, True)
+    assert checked.expected_replies < 0.8 * (n - s)
+    assert gc.search_seed(n, s + 1, time_limit=0).exact <= checked.expected_replies
+
+
+def test_the_quick_sum_is_the_direct_sum():
+    core, block = gc.best_code(7, 3), gc.best_code(4, 3)
+    assert sum_of_seeds([(core, 2), (block, 3)]) == gc.direct_sum([core, core, *[block] * 3])
+
+
+def test_an_arrangement_gives_back_the_same_matrix():
+    for code in (gc.reed_solomon_code(6, 3), gc.cyclic_code(7, 2), gc.best_code(26, 15)):
+        design = json.loads(json.dumps(design_of_code(code)))
+        assert build(design, None).rows == code.rows
+
+
+def test_a_stored_atlas_of_version_1():
+    document = json.loads((ROOT / "tests" / "stored" / "seed-atlas-1.json").read_text())
+    atlas = SeedAtlas.from_document(document)
+    assert all(replies(atlas.code(name)) == seed.exact for name, seed in atlas.seeds.items())
+    assert atlas.seeds["7-3"].exact == Fraction(127, 35)
 
 
 def test_the_command_names_the_search_for_a_missing_core(cli):
     assert cli("build", "best", "-n", 14, "-s", 7, "--parts", 7, "-o", "best.json").stderr == ""
     assert cli("check", "best.json", "--json")["parts"] == 7
-    assert "search seed -a 27 -b 25" in cli("build", "best", "-n", 52, "-s", 24).stderr
-    assert "at most 128" in cli("build", "best", "-n", 1000, "-s", 302, status=2).stderr
+    assert "search seed -a 71 -b 50" in cli("build", "best", "-n", 121, "-s", 49).stderr
+    assert "no (394, 303) core" in cli("build", "best", "-n", 1000, "-s", 302).stderr
     assert "multiple of 7" in cli("build", "best", "-n", 14, "-s", 7, "--parts", 8, status=2).stderr
 
 

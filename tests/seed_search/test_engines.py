@@ -26,7 +26,7 @@ def _or_tools_alone(monkeypatch):
     def forbidden(*arguments, **options):
         pytest.fail("OR-Tools was not alone")
 
-    for name in ("atlas.searching.atlas_entry", "search.seeds.walks._walk"):
+    for name in ("atlas.searching.atlas_entry", "search.seeds.walks.walk"):
         monkeypatch.setattr(f"gcverify.{name}", forbidden)
     monkeypatch.setattr("gcverify.search.seeds.search.realise", forbidden)
 
@@ -53,6 +53,8 @@ def test_two_cores_beat_one_from_98_workers_on():
         ranks_of_cores = sum({4: 2, 5: 3}[size] for size in cores)
         largest = max(np.flatnonzero(result.minimal_set_sizes))
         assert largest == ranks_of_cores + (a - sum(cores)) // 3
+    assert (round(result.objective, 5), result.engine) == (72.48711, "atlas")
+    result = gc.search_seed(98, 3, engine="or-tools", work=0.01)
     assert (round(result.objective, 5), result.engine) == (72.48711, "or-tools")
 
 

@@ -80,7 +80,7 @@ def test_the_delay_as_objective(model):
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (27, 19, "auto")]
+    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (67, 47, "auto")]
 )
 def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
     first = gc.search_seed(a, b, seed=7, work=0.6, engine=engine)
@@ -92,9 +92,9 @@ def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
 def test_no_time_still_gives_a_seed_or_is_undecided():
     for engine in ("auto", "or-tools", "annealing"):
         assert_is_its_seed(gc.search_seed(13, 8, time_limit=0, engine=engine), 13, 8)
-    assert gc.search_seed(64, 37, time_limit=0).exact == 28
+    assert gc.search_seed(64, 37, time_limit=0, engine="annealing").exact == 28
     with pytest.raises(gc.Undecided, match="too large to verify"):
-        gc.search_seed(64, 37, real=True, time_limit=0)
+        gc.search_seed(64, 37, real=True, time_limit=0, engine="annealing")
 
 
 def test_the_command(cli):

@@ -11,7 +11,7 @@ import pytest
 from flint import nmod_mat
 
 import gcverify as gc
-from gcverify.atlas.records import SEEDS, read_record
+from gcverify.atlas.records import read_record
 from gcverify.core.budget import Budget
 from tests.conftest import EXAMPLES, ROOT
 
@@ -178,7 +178,7 @@ def test_a_replayed_round_ends_when_the_replies_decode(p):
 
 
 def test_a_campaign_does_not_take_it_for_a_rational_seed():
-    document = json.loads((SEEDS / "5-2.json").read_text())
+    document = json.loads((ROOT / "tests/stored/campaign-1/recipe-results/5-2.json").read_text())
     with pytest.raises(gc.InputError, match="field"):
         read_record({**document, "field": "GF(3)"}, Budget())
 

@@ -18,7 +18,8 @@ needs_torch = pytest.mark.skipif(find_spec("torch") is None, reason="torch is an
 SCHEMES = {
     "real": lambda: gc.best_code(10, 3),
     "complex": lambda: gc.best_code(14, 7),
-    "classical core": lambda: gc.best_code(69, 27),
+    "classical core": lambda: gc.direct_sum([gc.cyclic_mds_code(13, 7), gc.fractional_code(8, 7)]),
+    "pencils": lambda: gc.best_code(69, 46),
     "rounded": lambda: gc.GradientCode(gc.cyclic_mds_code(7, 2, real=True).to_numpy()),
     "idle worker": lambda: gc.GradientCode([[2, 2], [0, 0], [-3, -3]]),
     "order": lambda: gc.staircase_order(6, 3),

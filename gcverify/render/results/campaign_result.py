@@ -14,6 +14,8 @@ def describe(result: CampaignResult, name: str | None) -> Description:
     improved = sum(each.improved for each in kept)
     jobs = f"{result.searched:,} searched, {result.skipped:,} skipped, {result.remaining:,} left"
     facts = [("jobs", jobs), ("folder", display_name(result.folder))]
+    if result.atlas is not None:
+        facts.append(("atlas", display_name(result.atlas)))
     if result.reason is not None:
         facts.append(("unfinished", f"{result.reason}; run it again to resume"))
     listings = []
@@ -26,8 +28,13 @@ def describe(result: CampaignResult, name: str | None) -> Description:
     headline = (
         f"{name} has {counted(len(kept), 'result')}: {proved:,} proved best, {improved:,} improved"
     )
+    if result.atlas is not None and not kept:
+        headline = f"{name} has its results in an atlas"
     verdict = "done" if result.status == "done" else "undecided"
-    data = vars(result) | {"folder": str(result.folder)}
+    data = vars(result) | {
+        "folder": str(result.folder),
+        "atlas": result.atlas and str(result.atlas),
+    }
     return Description(
         "campaign", verdict, headline, data, facts, listings, warnings=list(result.warnings)
     )

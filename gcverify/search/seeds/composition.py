@@ -18,7 +18,7 @@ from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import beside_blocks, direct_sum, threshold_gate
 from gcverify.delay.distributions import Floats
 from gcverify.search.cp_sat import solve
-from gcverify.search.seeds.library import Cell, CheckedSeed, in_floating_point
+from gcverify.search.seeds.library import Cell, CheckedSeed, sets_to_check
 from gcverify.search.seeds.problem import Composition, SeedProblem
 
 _LATE = (np.arange(400) + 0.5) / 400
@@ -95,7 +95,7 @@ class Composer:
         for value, (pieces, fatal) in sorted(zip(values, choices, strict=True), key=lambda x: x[0]):
             codes = [piece.code for piece in pieces]
             code = direct_sum(codes) if fatal == 1 else threshold_gate(codes, fatal)
-            if fatal == 1 or _sets_to_check(code) <= _MAX_SETS_TO_CHECK:
+            if fatal == 1 or sets_to_check(code) <= _MAX_SETS_TO_CHECK:
                 is_stored = any(piece.seed.found_by == "atlas" for piece in pieces)
                 return Composition(code, value, is_stored), self._spent
         return None, self._spent
@@ -174,10 +174,3 @@ def _profile(pieces: Sequence[_Piece], fatal: int) -> list[int]:
             for same, fewer in zip(by_failures, [fmpz_poly(), *by_failures], strict=False)
         ]
     return [int(count) for count in sum(by_failures, fmpz_poly()).coeffs()]
-
-
-def _sets_to_check(code: GradientCode) -> int:
-    matrix = in_floating_point(code)
-    rows = len(np.unique(matrix != 0, axis=0))
-    matrix /= np.abs(matrix).max(axis=0)
-    return math.comb(rows, min(int(np.linalg.matrix_rank(matrix)), rows // 2))

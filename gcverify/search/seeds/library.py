@@ -1,5 +1,6 @@
 """Checked seeds of any size, from which larger seeds are put together."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,6 +47,14 @@ def in_floating_point(code: GradientCode) -> NDArray[np.complex128]:
     table = table_of(code)
     numbers = table.numbers(dict(enumerate(table.values)), len(table.values))
     return np.take(np.array([complex(number) for number in numbers]), table.grid)
+
+
+def sets_to_check(code: GradientCode) -> int:
+    """About how many sets `check` visits, if the code is one block."""
+    matrix = in_floating_point(code)
+    rows = len(np.unique(matrix != 0, axis=0))
+    matrix /= np.abs(matrix).max(axis=0)
+    return math.comb(rows, min(int(np.linalg.matrix_rank(matrix)), rows // 2))
 
 
 def checked_seed(

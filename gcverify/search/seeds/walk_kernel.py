@@ -27,6 +27,8 @@ HOME, BEST, HERE, _TRIAL, _UNPRUNED = range(5)
 ARRANGEMENTS = 5
 # Places in `values`, after the costs of HOME and BEST: how far a/z is above HERE and HOME.
 HERE_SHORTFALL, HOME_SHORTFALL = 2, 3
+# Places in a row of `crop`, which goes on with a mask for each part and then the planes.
+CROP_WORKERS, CROP_ZEROS, CROP_PLANES, CROP_PARTS = range(4)
 
 
 @subroutine
@@ -200,6 +202,61 @@ def _is_seed(
 
 
 @subroutine
+def _list_parts(points: Integers, duals: Floats, zeros: int, parts: Integers) -> None:
+    part = 0
+    for row in range(len(points)):
+        for _ in range(int(duals[row] * zeros + 0.5)):
+            parts[part] = points[row]
+            part += 1
+
+
+@kernel
+def _harvest(
+    trial: Integers,
+    points: Integers,
+    value: float,
+    weights: Floats,
+    duals: Floats,
+    stack: Integers,
+    records: Floats,
+    crop: Integers,
+) -> int:
+    """Keep the seed of the least size that this solution makes, if it is a record. Returns work.
+
+    `records[a, z]` is the least cost so far, in expected replies after the first, or 0 to pass over
+    that size. Only integer planes are harvested.
+    """
+    most, zeros, workers, count = len(records) - 1, 0, 0, len(trial)
+    planes, size = trial.copy(), np.zeros(2, np.int64)
+    while True:
+        zeros += 1
+        workers = int(value * zeros + 0.5)
+        if workers > most or workers <= zeros:
+            return 0
+        if abs(value * zeros - workers) < 1e-4:
+            size[WORKERS], size[ZEROS] = workers, zeros
+            for plane in range(count):
+                planes[plane, -1] = int(weights[plane] * zeros + 0.5)
+            if planes[:, -1].sum() == workers and _is_seed(planes, count, points, duals, size):
+                break
+    if records[workers, zeros] == 0:
+        return 0
+    used, sizes = planes[planes[:, -1] > 0], np.arange(workers + 1)
+    _, cost, work = visit_flats(used, len(used), 0, stack, points, sizes / (workers + 1 - sizes))
+    cost += 1e-11 * np.abs(used[:, :-1]).sum()
+    for row in crop:
+        is_free = row[CROP_WORKERS] == 0
+        is_own = row[CROP_WORKERS] == workers and row[CROP_ZEROS] == zeros
+        if cost < records[workers, zeros] and (is_free or is_own):
+            records[workers, zeros] = cost
+            row[CROP_WORKERS], row[CROP_ZEROS], row[CROP_PLANES] = workers, zeros, count
+            _list_parts(points, duals, zeros, row[CROP_PARTS:])
+            for place, coordinate in enumerate(planes.flat):
+                row[CROP_PARTS + most + place] = coordinate
+    return work + len(points) * count
+
+
+@subroutine
 def _add_plane(
     planes: Integers, count: int, settings: Integers, random: Words, point: Integers
 ) -> int:
@@ -310,11 +367,14 @@ def walk(
     spread: float,
     random: Words,
     work: int,
+    records: Floats,
+    crop: Integers,
 ) -> None:
     """Anneal over seeds, with excursions between them. `parts` gets BEST's points, as masks.
 
     Between seeds the walk prefers values of the linear program near a/z, but each visit to a
-    value counts against it, or it would never leave the simple fractions nearby.
+    value counts against it, or it would never leave the simple fractions nearby. Seeds of other
+    sizes that it meets go into `crop`, if that has any rows.
     """
     rank, zeros = planes.shape[2] // 2, settings[ZEROS]
     stack = np.zeros((rank + 1, MAX_PLANES, rank), np.int64)
@@ -323,13 +383,17 @@ def walk(
     visits, trial = np.zeros(_VISIT_SLOTS), planes[_TRIAL]
     target, point = settings[WORKERS] / zeros, np.zeros(rank, np.int64)
     shortfall, slot, away = values[HERE_SHORTFALL], 0, 0
+    is_new = len(crop) > 0  # A harvest's start may be a seed that nobody has scored.
     while work > 0:
         if counts[HOME] and away > settings[EXCURSION]:
             _copy(planes, counts, HOME, HERE)
             shortfall, away = values[HOME_SHORTFALL], 0
         away += 1
         _copy(planes, counts, HERE, _TRIAL)
-        count = _mutate(trial, counts[_TRIAL], shortfall, settings, random, point)
+        count = counts[_TRIAL]
+        if not is_new:
+            count = _mutate(trial, count, shortfall, settings, random, point)
+        is_new = False
         found, _, spent = visit_flats(trial, count, settings[THETA], stack, points, costs[:0])
         work -= spent + 400
         if found == 0:
@@ -346,6 +410,10 @@ def walk(
             work -= found * count
             counts[_TRIAL] = count
             _copy(planes, counts, _TRIAL, _UNPRUNED)
+        if len(crop) and not is_seed:
+            work -= _harvest(
+                trial[:count], points[:found], value, weights, duals, stack, records, crop
+            )
         for plane in range(count - 1, -1, -1):
             # Idle planes may stay for a while, as it can take several to raise the value.
             if (
@@ -364,11 +432,7 @@ def walk(
             if cost < values[BEST]:
                 values[BEST] = cost
                 _copy(planes, counts, _UNPRUNED, BEST)
-                part = 0
-                for row in range(found):
-                    for _ in range(int(duals[row] * zeros + 0.5)):
-                        parts[part] = points[row]
-                        part += 1
+                _list_parts(points[:found], duals, zeros, parts)
             if cost < values[HOME] - temperature * np.log(_uniform(random)):
                 values[HOME], values[HOME_SHORTFALL] = cost, 0.0
                 _copy(planes, counts, _TRIAL, HOME)

@@ -31,13 +31,14 @@ STEPS_PER_UNIT = 300_000_000
 _STEPS_PER_CALL = 100_000_000
 _STEPS_PER_RUNG = 4_000_000
 _TRIES_PER_RUNG = 12
+_NO_RECORDS, _NO_CROP = np.zeros((0, 0)), np.zeros((0, 0), np.int64)
 
 Outcome = tuple[Arrangement | None, float]
 """The best seed of a walk, and the units of work that it took."""
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """One walk. No setting suits every cell, so each walk draws its own."""
 
     workers: int
@@ -107,7 +108,7 @@ class Walks:
         smaller: "Walks | None" = None,
     ) -> Callable[[], Outcome]:
         """`smaller` has the seeds with one block fewer."""
-        plan = _Plan(
+        plan = Plan(
             self.workers,
             self._zeros,
             self._costs,
@@ -140,7 +141,7 @@ class Walks:
                     height=height,
                     start=planes,
                 )
-                return partial(_walk, plan)
+                return partial(walk, plan)
             if draw.random() < 0.8:
                 plan = replace(plan, rank=max(self._ranks[0], rank - draw.choice([0, 0, 0, 1, 1])))
         rungs = self.workers // self._zeros
@@ -150,10 +151,11 @@ class Walks:
             return partial(
                 _climb, replace(plan, rank=rank, height=plan.height + rungs), first, stopped
             )
-        return partial(_walk, plan)
+        return partial(walk, plan)
 
 
-def _walk(plan: _Plan) -> Outcome:
+def walk(plan: Plan, records: Floats = _NO_RECORDS, crop: Integers = _NO_CROP) -> Outcome:
+    """With `records` and a `crop`, the kernel also harvests seeds of other sizes."""
     planes = np.zeros((kernel.ARRANGEMENTS, kernel.MAX_PLANES, 2 * plan.rank + 1), np.int64)
     counts = np.zeros(kernel.ARRANGEMENTS, np.int64)
     values = np.array([np.inf, np.inf, plan.shortfall, plan.shortfall])
@@ -192,17 +194,21 @@ def _walk(plan: _Plan) -> Outcome:
         plan.spread,
         random_state,
         plan.steps,
+        records,
+        crop,
     )
-    best, units = planes[kernel.BEST, : counts[kernel.BEST]].copy(), plan.steps / STEPS_PER_UNIT
-    if not len(best):
-        return None, units
-    used = np.flatnonzero(best[:, -1])
+    best, units = planes[kernel.BEST, : counts[kernel.BEST]], plan.steps / STEPS_PER_UNIT
+    cost = float(values[kernel.BEST])
+    return without_idle_planes(plan.ring, best, parts, cost) if len(best) else None, units
+
+
+def without_idle_planes(ring: Ring, planes: Integers, parts: Integers, cost: float) -> Arrangement:
+    used = np.flatnonzero(planes[:, -1])
     masks = ((parts[:, None] >> used & 1) << np.arange(len(used))).sum(axis=1)
-    ring = plan.ring if best[used, 1:-1:2].any() else INTEGERS
-    return Arrangement(ring, best[used], masks, float(values[kernel.BEST])), units
+    return Arrangement(ring if planes[used, 1:-1:2].any() else INTEGERS, planes[used], masks, cost)
 
 
-def _climb(plan: _Plan, workers: int, stopped: threading.Event) -> Outcome:
+def _climb(plan: Plan, workers: int, stopped: threading.Event) -> Outcome:
     """Seeds of many planes are rarely met by chance, but can grow a pencil at a time."""
     spent, start, found = 0.0, None, None
     for size in range(workers, plan.workers + 1, plan.zeros):
@@ -228,7 +234,7 @@ def _climb(plan: _Plan, workers: int, stopped: threading.Event) -> Outcome:
                 height=height,
                 excursion=2,
             )
-            found, units = _walk(rung)
+            found, units = walk(rung)
             spent += units
             if found is not None:
                 break

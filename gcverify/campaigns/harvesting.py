@@ -1,0 +1,68 @@
+"""A campaign's atlas: one file with a seed of every size, which harvests and searches improve."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from gcverify.atlas.gathering import Gatherer
+from gcverify.atlas.records import Record
+from gcverify.atlas.seed_atlas import KIND, VERSION, SeedAtlas
+from gcverify.campaigns.jobs import HarvestJob
+from gcverify.campaigns.journal import make_folder
+from gcverify.codes.code import GradientCode
+from gcverify.core.budget import Budget
+from gcverify.core.errors import InputError, quoted
+from gcverify.formats.files import naming, read_bytes, write_text
+from gcverify.formats.json_text import parse_json, require_format
+from gcverify.search.engines import RandomStreams
+
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class AtlasFile:
+    """It is verified when it is opened, and written only when it is whole."""
+
+    def __init__(self, path: Path, largest: int, budget: Budget) -> None:
+        self._path = path
+        make_folder(path.parent)
+        with naming(path):
+            atlas = _read(path) if path.exists() else SeedAtlas({})
+            if any(seed.a > largest for seed in atlas.seeds.values()):
+                raise InputError(f'it has seeds past the recipe\'s "harvest" of {largest} workers')
+            self._gatherer = Gatherer(atlas, largest, budget)
+            budget.stage = "verifying the atlas"
+            for name in budget.polling(list(atlas.seeds)):
+                try:
+                    self._gatherer.verify(name)
+                except InputError as error:
+                    raise InputError(f"seed {quoted(name)}: {error}") from None
+                except _DAMAGE:
+                    raise InputError(f"seed {quoted(name)}: its line is damaged") from None
+        self._gathered: list[Record[GradientCode]] = []
+
+    def gather(self, records: Iterable[Record[GradientCode]], run: str) -> None:
+        """Take in the results of searches for single sizes."""
+        new = [record for record in records if record not in self._gathered]
+        with naming(self._path):
+            for record in new:
+                self._gatherer.offer_record(record)
+        self._gathered += new
+        self._close(run)
+
+    def harvest(self, job: HarvestJob) -> None:
+        self._gatherer.harvest(job.run, RandomStreams(job.seed)("harvest"), job.work)
+        self._close(job.run)
+
+    def _close(self, run: str) -> None:
+        self._gatherer.close(run)
+        write_text(self._path, self._gatherer.atlas.text())
+
+
+def _read(path: Path) -> SeedAtlas:
+    document = parse_json(read_bytes(path))
+    if not (isinstance(document, dict) and "kind" in document):
+        raise InputError("this is not an atlas of seeds")
+    require_format(document, KIND, VERSION)
+    try:
+        return SeedAtlas.from_document(document)
+    except _DAMAGE:
+        raise InputError('"seeds" must list lines as a campaign writes them') from None
