@@ -80,9 +80,11 @@ def test_the_delay_as_objective(model):
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (67, 47, "auto")]
+    ("a", "b", "engine"), [(17, 10, "annealing"), (19, 13, "or-tools"), (27, 19, "auto")]
 )
 def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
+    # The atlas's own seed would win whatever the random choices.
+    monkeypatch.setattr("gcverify.atlas.searching._from_the_atlas", lambda *_: None)
     first = gc.search_seed(a, b, seed=7, work=0.6, engine=engine)
     monkeypatch.setattr("gcverify.core.budget.core_count", lambda: 1)
     assert gc.search_seed(a, b, seed=7, work=first.work, engine=engine) == first
