@@ -179,7 +179,8 @@ def command(
             context.exit(run.deliver(description, as_json, report))
 
         made = click.command(name)(callback)
-        for_tables = table_options() if any(each.type is TABLE for each in made.params) else []
+        tables = {each.name for each in made.params if each.type is TABLE}
+        for_tables = table_options(for_traces=bool(tables & {"model", "trace"})) if tables else []
         for_plots = label_options() if any(each.type is PLOT for each in made.params) else []
         made.params += [*for_tables, *for_plots, *_shared_options(default_time)]
         return made

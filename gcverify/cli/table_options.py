@@ -22,7 +22,7 @@ _OF_LONG_TRACES = {
 _PLACES = re.compile(r"([0-9]{1,5})(?: *- *([0-9]{1,5}))?")
 
 
-def table_options() -> list[click.Option]:
+def table_options(*, for_traces: bool) -> list[click.Option]:
     """Every command with a `TABLE` parameter gets these, and `inputs` hands them to the readers."""
     return [
         click.Option(
@@ -46,6 +46,7 @@ def table_options() -> list[click.Option]:
                 [f"--{name.replace('_', '-')}"], metavar="C", help=f"In a long trace, {what}."
             )
             for name, what in _OF_LONG_TRACES.items()
+            if for_traces
         ),
         click.Option(
             ["--table"],

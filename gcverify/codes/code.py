@@ -307,7 +307,8 @@ def matrix_in_any_field(code: GradientCode) -> Matrix:
     if family_of(code):
         raise InputError(
             f"this needs numbers, and the code has parameters ({', '.join(code.parameters)}): give "
-            f"them values, with --set {code.parameters[0]}=VALUE or the code's `substitute`"
+            f"them values, with --set {code.parameters[0]}=VALUE (in `export`, if this command has "
+            "no such option) or the code's `substitute`"
         )
     return code._matrix
 
