@@ -17,7 +17,7 @@ CERTIFIED = Path(__file__).with_name("certified.json")
 
 _MEANINGS = {
     "trivial": "b is 1, a − 1 or a, so every seed has the same value.",
-    "theorem": "A proof on paper: counting, Finner's inequality, or [a theorem](theorems.md).",
+    "theorem": "[A proof on paper](theorems.md), which may end in a short exact computation.",
     "certificate": "The checker behind `gcverify verify`, which shares no code with the search.",
     "two programs": "An exhaustive search lists the supports and rules out each, and CP-SAT rules "
     "out each again by another method. A support that the list misses would escape both.",

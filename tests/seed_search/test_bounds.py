@@ -16,6 +16,7 @@ from gcverify.search.seeds.closure_model import confirm_bound
 from gcverify.search.seeds.formula_bound import formula_bound
 from gcverify.search.seeds.matroid_bound import Exploration
 from gcverify.search.seeds.objective import Objective
+from gcverify.search.seeds.provers import MeanProver
 from tests.codes.oracle import decodable_sets, random_code
 
 SMALL_CELLS = [(a, b) for a in range(2, 9) for b in range(1, a)]
@@ -142,3 +143,13 @@ def test_the_objective_of_a_core_matches_the_whole_matrix():
         objective.of_core(profile)
         == objective.of_core([math.comb(5, m) for m in range(6)]) + own_cost
     )
+
+
+def test_a_short_proof_of_a_hard_cell_keeps_its_gain():
+    objective = Objective(11, 6, None, Budget())
+    prover = MeanProver(objective, formula := formula_bound(objective, Budget()))
+    prover.best = gc.atlas_entry(11, 6).exact
+    for _ in range(4):
+        prover.attempts(0.25)[0]()
+        prover.conclude_turn()
+    assert formula < prover.bound < prover.best

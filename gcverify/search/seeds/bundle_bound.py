@@ -79,7 +79,7 @@ def _pairs_outside(a: int, zeros: int, largest: Integers, rows: Integers) -> Int
     # Classes are filled in turn, but each that is needed keeps a row.
     kept = (rows < classes * room).astype(np.int64)
     full, rest = np.divmod(rows - kept * classes, room - kept)
-    return full * _split_pairs(room, bundles) + _split_pairs(rest + kept, bundles)
+    return np.asarray(full * _split_pairs(room, bundles) + _split_pairs(rest + kept, bundles))
 
 
 def _split_pairs(rows: Integers, bundles: int) -> Integers:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gcverify.search.seeds.closure_model import ClosureModel
 
 _MAX_WORKERS_FOR_SETS = 9
+_MAX_WORKERS_IN_ONE_STEP = 10
 _SUPPORTS_A_TURN = 2
 
 
@@ -33,9 +34,11 @@ class MeanProver:
         self._objective, self.bound, self._support = objective, bound, support
         self.best: Fraction | None = None
         self._proof: Exploration | None = None
-        # Hard proofs close the gap in equal steps, so that a stop still leaves a better bound.
+        # Hard proofs close the gap in steps, so that a stop still leaves a better bound.
         a = objective.a
-        self._steps_left = min(max(1, a - 9), 6) if a <= bound_kernel.MAX_WORKERS else 0
+        steps = 4 * (a - 9) if a > _MAX_WORKERS_IN_ONE_STEP else 1
+        self._steps_left = steps if a <= bound_kernel.MAX_WORKERS else 0
+        self._turns = self._turns_of_last_step = 0
 
     @property
     def is_done(self) -> bool:
@@ -48,6 +51,7 @@ class MeanProver:
             threshold = self.bound + (self.best - self.bound) / self._steps_left
             self._proof = Exploration(self._objective, threshold, support=self._support)
         self._proof.lower_to(self.best)
+        self._turns += 1
         return [partial(_advance, self._proof, 2 * work)]
 
     def learn(self, solution: object) -> None:
@@ -61,6 +65,10 @@ class MeanProver:
         self._proof, self.bound = None, max(self.bound, proof.threshold)
         # A family at the threshold means that this method can prove no more.
         self._steps_left = 0 if proof.blueprints else self._steps_left - 1
+        # Each step starts afresh, so steps that do not double the work would waste most of it.
+        if self._turns < 2 * self._turns_of_last_step:
+            self._steps_left = math.ceil(self._steps_left / 2)
+        self._turns, self._turns_of_last_step = 0, self._turns
         return proof.blueprints
 
 
