@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from gcverify.core.errors import InputError, quoted
@@ -71,7 +72,8 @@ def whole(value: Any) -> Any:
     """Whole numbers may have been saved as text, or as floats such as 3.0."""
     is_number = isinstance(value, str) and _NUMBER.fullmatch(value.strip())
     if (is_number or isinstance(value, float)) and float(value).is_integer():
-        return int(float(value))
+        number = Decimal(value)  # A float would take 3.00000000000000000001 for 3.
+        return int(number) if int(number) == number else value
     return value
 
 
