@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from gcverify.core.errors import InputError, quoted
+from gcverify.formats.json_text import whole
 
 _FRACTION = re.compile(r"-?[0-9]{1,3900}(/[1-9][0-9]{0,3900})?")
 
@@ -53,14 +54,19 @@ def read_list(value: object, place: str) -> list[Any]:
     return value
 
 
+def read_integer(value: object, place: str) -> int:
+    if type(number := whole(value)) is not int:
+        raise InputError(f"{place}: expected a whole number, not {quoted(value)}")
+    return number
+
+
 def read_integers(value: object, place: str) -> list[int]:
-    numbers = read_list(value, place)
-    if not all(type(number) is int for number in numbers):
-        raise InputError(f"{place}: expected a list of whole numbers")
-    return numbers
+    entries = read_list(value, place)
+    return [each if type(each) is int else read_integer(each, place) for each in entries]
 
 
 def read_fraction(value: object, place: str) -> Fraction:
-    if type(value) is int or (isinstance(value, str) and _FRACTION.fullmatch(value)):
-        return Fraction(value)
+    number = whole(value)
+    if type(number) is int or (isinstance(number, str) and _FRACTION.fullmatch(number)):
+        return Fraction(number)
     raise InputError(f'{place}: expected a fraction such as "17/5", not {quoted(value)}')

@@ -6,7 +6,13 @@ from typing import Any
 from gcverify.algebra.grammar import EntryParser
 from gcverify.algebra.number import Cyclotomic
 from gcverify.certificates import KIND, STATEMENT_KEYS, VERSION
-from gcverify.certificates.evidence import read_fields, read_integers, read_list
+from gcverify.certificates.evidence import (
+    read_fields,
+    read_fraction,
+    read_integer,
+    read_integers,
+    read_list,
+)
 from gcverify.codes.code import GradientCode, parse_code
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
@@ -45,7 +51,8 @@ def parse_certificate(document: dict[str, Any], budget: Budget) -> Certificate:
     _, _, statement, rows, blocks, *_ = read_fields(
         document, keys if is_first_version else (*keys, "field"), "the certificate"
     )
-    read_fields(statement, STATEMENT_KEYS, "the statement")
+    values = read_fields(statement, STATEMENT_KEYS, "the statement")
+    statement = {key: _stated(key, each) for key, each in zip(STATEMENT_KEYS, values, strict=True)}
     reader = _BlockReader(budget)
     return Certificate(
         parse_code(rows, budget, field=document.get("field")).exactly(),
@@ -55,6 +62,25 @@ def parse_certificate(document: dict[str, Any], budget: Budget) -> Certificate:
             for i, block in enumerate(read_list(blocks, "blocks"), 1)
         ],
     )
+
+
+def _stated(key: str, value: object) -> object:
+    """One value of the statement, as the writer spells it."""
+    place = f"the statement's {key}"
+    if value is None and key in ("stragglers", "expected_replies", "minimal_sets"):
+        return None
+    match key:
+        case "optimal":
+            if not isinstance(value, bool):
+                raise InputError(f"{place}: expected true or false, not {quoted(value)}")
+            return value
+        case "expected_replies":
+            return str(read_fraction(value, place))
+        case "profile" | "minimal_set_sizes":
+            return read_integers(value, place)
+        case "minimal_sets":
+            return [read_integers(each, place) for each in read_list(value, place)]
+    return read_integer(value, place)
 
 
 class _BlockReader:

@@ -52,9 +52,7 @@ class Verifier:
             self._budget.stage = "checking the covering"
             facts.append(self._check_covering(block, *masks))
         for key, value in self._implied_statement(facts).items():
-            stated = self._certificate.statement[key]
-            # As JSON text, so that true does not pass for 1.
-            if stated != value or json.dumps(stated) != json.dumps(value):
+            if self._certificate.statement[key] != value:
                 truth = "something else" if isinstance(value, list) else json.dumps(value)
                 raise StepFailed(key, f'the stated "{key}" is wrong: the evidence gives {truth}')
 

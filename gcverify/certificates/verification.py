@@ -31,7 +31,7 @@ class Verification(Displayed):
 
     Attributes:
         verdict: "holds" only if every step passed, and the claim of the given code is true.
-        statement: What the certificate proves, as it stands in the file. None unless it is valid.
+        statement: What the certificate proves, with the keys of the file. None unless it is valid.
         failed_step: The step that failed. It is "claim" if a valid certificate refutes the claim.
         reason: Why the verdict is not "holds".
         claimed_stragglers: The claim of the code that a valid certificate was held against.

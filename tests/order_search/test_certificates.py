@@ -61,7 +61,7 @@ def test_shifted_times_agree_with_the_evaluator(seed):
     assert float(proved.lower_bound) == pytest.approx(least, rel=1e-11)
 
 
-@pytest.mark.parametrize("limit", ["durations._BITS_OF_AN_EXACT_TABLE", "splitting._LONGEST_EXACT"])
+@pytest.mark.parametrize("limit", ["durations._BITS_OF_AN_EXACT_SCALE", "splitting._LONGEST_EXACT"])
 def test_past_a_limit_of_digits_the_bound_is_just_below_the_optimum(limit, monkeypatch):
     monkeypatch.setattr(f"gcverify.certificates.orders.{limit}", 0)
     rates = [Fraction(text) for text in ("1.2345", "2.7183", "0.5772")]

@@ -18,6 +18,7 @@ from gcverify.core.budget import Budget
 UNITS = 2**48
 """The claim, in rounded tables. None of at most 2^14 states weighs more, so sums fit in int64."""
 
+_ADDITIONS_BETWEEN_POLLS = 2**19
 _Integers = NDArray[np.int64]
 
 
@@ -48,7 +49,7 @@ class Bounds:
     """The workers take their lists in the given `sequence`."""
 
     def __init__(self, case: Case, sequence: Sequence[int], budget: Budget) -> None:
-        self.sequence = sequence
+        self.sequence, self._budget = sequence, budget
         self.workers = [case.workers[worker] for worker in sequence]
         self.choices = [_Choices(case.tasks_of(w), case.workers[w].load) for w in sequence]
         if len(sequence) == 1:  # A bound takes two workers at a time.
@@ -89,7 +90,12 @@ class Bounds:
         waiting = (table @ self._are_too_few[depth]).swapaxes(1, 2)
         # The same by the set of tasks that the two have done, whatever the mask.
         needed = self._needed[masks[:, None] | self._sets]
-        by_set = waiting[np.arange(len(masks))[:, None], needed].sum(axis=0)
+        rows = np.arange(len(masks))[:, None]
+        size = _ADDITIONS_BETWEEN_POLLS // (len(self._sets) * one.answers * other.answers)
+        by_set = waiting[rows[:size], needed[:size]].sum(axis=0)
+        for start in range(size, len(masks), size):
+            self._budget.poll()
+            by_set += waiting[rows[start:][:size], needed[start:][:size]].sum(axis=0)
         first, second = one.prefixes[:, None], other.prefixes
         by_set = by_set.reshape(-1, one.answers, other.answers)
         by_prefixes = by_set[first | second, np.bitwise_count(first), np.bitwise_count(second)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from gcverify.certificates.evidence import ProvedBound, StepFailed, read_fields, read_integers
 from gcverify.certificates.orders import KIND, VERSION
-from gcverify.certificates.orders.statement import Case, Lists, read_statement
+from gcverify.certificates.orders.statement import Case, Lists, read_statement, spelled_statement
 from gcverify.core.budget import Budget
 from gcverify.formats.json_text import require_format
 
@@ -40,7 +40,7 @@ def check_order_bound(document: dict[str, Any], budget: Budget) -> ProvedBound:
     ]
     if bounds.durations.slack:
         facts.append(("durations", "enclosed between fractions, by ball arithmetic"))
-    return ProvedBound(claim, statement, tuple(facts))
+    return ProvedBound(claim, spelled_statement(case, claim, order), tuple(facts))
 
 
 def _number(claim: Fraction) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gcverify.certificates.orders.statement import Worker
 from gcverify.core.budget import Budget
 
-_BITS_OF_AN_EXACT_TABLE = 2**29
+_BITS_OF_AN_EXACT_SCALE = 2**15
 _BITS_AFTER_THE_POINT, _BITS_OF_A_BALL = 128, 640
 
 _Arrival = tuple[Fraction, Fraction]
@@ -40,11 +40,8 @@ def state_durations(workers: Sequence[Worker], budget: Budget) -> Durations:
     ]
     *awaited, _ = ([own for own in state if own] for state in itertools.product(*arrivals))
     rates = [sum((rate for _, rate in state), Fraction(0)) for state in budget.polling(awaited)]
-    numerators = {rate.numerator for rate in rates}
-    is_short = sum(map(int.bit_length, numerators)) * len(rates) <= _BITS_OF_AN_EXACT_TABLE
-    if is_short and not any(own.shift for own in workers):
-        scale, error = math.lcm(*numerators), 0
-        waits = [scale // rate.numerator * rate.denominator for rate in rates]
+    if not any(own.shift for own in workers) and (scale := _exact_scale(rates)):
+        waits, error = [scale // rate.numerator * rate.denominator for rate in rates], 0
     else:
         scale, enclose = math.ceil(rates[0]) << _BITS_AFTER_THE_POINT, cache(_first_arrival)
         ranges = [enclose(tuple(sorted(state)), scale) for state in budget.polling(awaited)]
@@ -54,6 +51,16 @@ def state_durations(workers: Sequence[Worker], budget: Budget) -> Durations:
         table = np.diff(table, axis=axis, prepend=0)
     error <<= table.ndim  # An entry is a sum of at most 2^n waits, with signs.
     return Durations(np.maximum(table - error, 0).ravel(), scale, 2 * error)
+
+
+def _exact_scale(rates: Sequence[Fraction]) -> int | None:
+    """A common denominator of the mean waits, unless it is too long to compute with."""
+    scale = 1
+    for numerator in {rate.numerator for rate in rates}:
+        scale = math.lcm(scale, numerator)
+        if scale.bit_length() > _BITS_OF_AN_EXACT_SCALE:
+            return None
+    return scale
 
 
 def _first_arrival(arrivals: tuple[_Arrival, ...], scale: int) -> tuple[int, int]:

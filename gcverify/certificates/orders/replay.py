@@ -9,6 +9,8 @@ from gcverify.certificates.orders.statement import TOLERANCE, Case, Lists
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted
 
+_LONG_SUMS_AT_ONCE = 2**15
+
 
 def check_order(case: Case, bounds: Bounds, claim: Fraction, order: Lists) -> bool:
     """The order must meet the bound. Returns whether it does so exactly."""
@@ -61,8 +63,13 @@ class Replay:
     def _require_bound(self, beginning: Beginning, chosen: list[int]) -> None:
         rounded = self._bounds.of_next_two(beginning, chosen).min(axis=0).tolist()
         doubtful = [i for i, bound in zip(chosen, rounded, strict=True) if bound < UNITS]
-        if not doubtful:
-            return
+        size = _LONG_SUMS_AT_ONCE // len(self._bounds.choices[len(beginning.lists) + 1].lists)
+        for start in range(0, len(doubtful), size):
+            if start:
+                self._budget.poll()
+            self._require_bound_in_full(beginning, doubtful[start : start + size])
+
+    def _require_bound_in_full(self, beginning: Beginning, doubtful: list[int]) -> None:
         in_full = self._claim.in_full(beginning.lists, doubtful)
         row, column = divmod(int(in_full.argmin()), len(doubtful))
         if in_full[row, column] < self._claim.goal:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from gcverify.certificates.evidence import read_fields, read_fraction, read_integers, read_list
 from gcverify.core.errors import InputError, require_integer
+from gcverify.formats.json_text import whole
+from gcverify.formats.results import exact_text, from_one
 
 MAX_WORKERS, MAX_TASKS, MAX_STATES, MAX_LISTS = 16, 10, 16_384, 720
 MAX_DIGITS = 200
@@ -55,11 +57,13 @@ def read_statement(statement: object) -> tuple[Case, Fraction, Lists]:
     """The case, the bound, and the order that is said to meet it."""
     keys = ("tasks", "target", "workers", "placement", "lower_bound", "order")
     tasks, target, workers, placement, bound, order = read_fields(statement, keys, "the statement")
-    tasks = require_integer('"tasks"', tasks, 1, MAX_TASKS)
-    target = require_integer('"target"', target, 1, tasks)
+    tasks = require_integer('"tasks"', whole(tasks), 1, MAX_TASKS)
+    target = require_integer('"target"', whole(target), 1, tasks)
     workers = read_list(workers, '"workers"')
     require_integer("the number of workers", len(workers), 1, MAX_WORKERS)
     workers = tuple(_worker(own, f"worker {i}", tasks) for i, own in enumerate(workers, 1))
+    if not any(own.load for own in workers):
+        raise InputError('"workers": every load is 0, so no round can end')
     if placement is not None:
         placement = _lists(placement, '"placement"', workers, tasks)
     case = Case(workers, tasks, target, placement)
@@ -67,11 +71,25 @@ def read_statement(statement: object) -> tuple[Case, Fraction, Lists]:
     return case, _positive(bound, '"lower_bound"'), _lists(order, '"order"', workers, tasks)
 
 
+def spelled_statement(case: Case, bound: Fraction, order: Lists) -> dict[str, object]:
+    return {
+        "tasks": case.tasks,
+        "target": case.target,
+        "workers": [
+            {"shift": exact_text(own.shift), "rate": exact_text(own.rate), "load": own.load}
+            for own in case.workers
+        ],
+        "placement": case.placement and [from_one(sorted(own)) for own in case.placement],
+        "lower_bound": exact_text(bound),
+        "order": list(map(from_one, order)),
+    }
+
+
 def _worker(value: object, place: str, tasks: int) -> Worker:
     shift, rate, load = read_fields(value, Worker._fields, place)
     if (shift := read_fraction(shift, f"{place}, shift")) < 0:
         raise InputError(f"{place}, shift: it must not be negative")
-    load = require_integer(f"{place}: the load", load, 0, tasks)
+    load = require_integer(f"{place}: the load", whole(load), 0, tasks)
     return Worker(shift, _positive(rate, f"{place}, rate"), load)
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from gcverify.certificates.orders import KIND, VERSION
 from gcverify.certificates.orders.splitting import estimated_effort, fastest_first, prove_best
-from gcverify.certificates.orders.statement import Case, Lists, Worker
+from gcverify.certificates.orders.statement import Case, Lists, Worker, spelled_statement
 from gcverify.core.budget import Budget, ProgressCallback
 from gcverify.core.errors import InputError, Interrupted, quoted
 from gcverify.delay.distributions import SHIFTED_EXP
@@ -15,7 +15,7 @@ from gcverify.delay.evaluation import evaluate_delay
 from gcverify.delay.model import Model, Trace, require_workers, resolve_model
 from gcverify.formats.files import FilePath, require_writable, write_text
 from gcverify.formats.json_text import format_json
-from gcverify.formats.results import exact_text, from_one
+from gcverify.formats.results import from_one
 from gcverify.orders.order import TaskOrder
 from gcverify.search.orders.problem import valid_problem
 from gcverify.search.orders.result import NO_SEARCH_RAN, OrderSearchResult
@@ -127,18 +127,7 @@ def certificate_text(case: Case, start: Lists, budget: Budget) -> tuple[Lists, F
     """The best order, the bound that it meets, and the file."""
     sequence = fastest_first(case)
     best, bound, proof = prove_best(case, sequence, start, budget)
-    statement = {
-        "tasks": case.tasks,
-        "target": case.target,
-        "workers": [
-            {"shift": exact_text(own.shift), "rate": exact_text(own.rate), "load": own.load}
-            for own in case.workers
-        ],
-        "placement": case.placement and [from_one(sorted(own)) for own in case.placement],
-        "lower_bound": exact_text(bound),
-        "order": list(map(from_one, best)),
-    }
-    head = {"kind": KIND, "version": VERSION, "statement": statement}
+    head = {"kind": KIND, "version": VERSION, "statement": spelled_statement(case, bound, best)}
     return best, bound, format_json({**head, "sequence": from_one(sequence), "proof": proof})
 
 

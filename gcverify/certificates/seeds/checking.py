@@ -23,9 +23,11 @@ from gcverify.certificates.seeds.counting import SupportCount, alike_workers
 from gcverify.certificates.seeds.families import Costs, subsets_of, with_subsets
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, quoted, require_integer
-from gcverify.formats.json_text import require_format
+from gcverify.formats.json_text import require_format, whole
 
 Columns = tuple[int, ...]
+MAX_OPEN_CASES = 1_000
+"""Each takes memory, so a short file could otherwise fill it."""
 
 
 def check_seed_bound(document: dict[str, Any], budget: Budget) -> ProvedBound:
@@ -34,8 +36,8 @@ def check_seed_bound(document: dict[str, Any], budget: Budget) -> ProvedBound:
     _, _, statement, records = read_fields(document, keys, "the certificate")
     keys = ("workers", "load", "objective", "lower_bound")
     a, b, objective, bound = read_fields(statement, keys, "the statement")
-    a = require_integer("the statement's workers", a, 1, MAX_WORKERS)
-    b = require_integer("the statement's load", b, 1, a)
+    a = require_integer("the statement's workers", whole(a), 1, MAX_WORKERS)
+    b = require_integer("the statement's load", whole(b), 1, a)
     if objective != "replies":
         raise InputError(f'the statement\'s objective must be "replies", not {quoted(objective)}')
     bound = read_fraction(bound, "the statement's lower_bound")
@@ -52,7 +54,7 @@ def check_seed_bound(document: dict[str, Any], budget: Budget) -> ProvedBound:
         ),
         ("supports", f"all {supports:,} patterns of zeros are ruled out"),
     )
-    return ProvedBound(bound, statement, facts)
+    return ProvedBound(bound, dict(zip(keys, (a, b, objective, str(bound)), strict=True)), facts)
 
 
 class Replay:
@@ -61,11 +63,12 @@ class Replay:
         self._costs = Costs(workers, zeros, bound)
         self._count = SupportCount(workers, zeros, budget)
         self._weights: defaultdict[Columns, Fraction] = defaultdict(Fraction, {(): Fraction(1)})
-        self._ruled_out = Fraction(0)
+        self._ruled_out, self._share_done = Fraction(0), 0.0
 
     def run(self, records: list[Any]) -> int:
         """The number of supports, once all are ruled out."""
         for number, record in enumerate(self._budget.polling(records), 1):
+            self._share_done = (number - 1) / len(records)
             try:
                 self._replay(record, f"support {number}")
             except StepFailed as failure:
@@ -88,7 +91,7 @@ class Replay:
             self._refute(columns, read_list(evidence[0], f"{place}, refutation"), place)
             self._ruled_out += weight * self._count.completions(left)
             return
-        worker = require_integer(f"{place}, worker", evidence[0], 1, self._workers) - 1
+        worker = require_integer(f"{place}, worker", whole(evidence[0]), 1, self._workers) - 1
         if left[worker] <= 0:
             raise StepFailed("extension", f"worker {worker + 1} has no zero left")
         # Columns can be reordered, so the next has this worker's zero in a known share of cases.
@@ -103,8 +106,11 @@ class Replay:
         undecodable = with_subsets(columns)
         seen, ruled_out = set(), 0
         for entry in entries:
+            self._budget.poll(self._share_done)
             column, word = entry if isinstance(entry, list) and len(entry) == 2 else (entry, None)
-            self._require_a_set(column, f"{place}, next")
+            column = self._read_set(column, f"{place}, next")
+            if not isinstance(word, str | None):
+                raise InputError(f"{place}, next: expected a word, not {quoted(word)}")
             if column.bit_count() != self._zeros or not column >> worker & 1:
                 reason = f"{column} is not {self._zeros} workers who include worker {worker + 1}"
                 raise StepFailed("extension", reason)
@@ -122,8 +128,8 @@ class Replay:
             ruled_out += ways * self._count.completions(after)
         self._ruled_out += weight * ruled_out
 
-    def _relabelled(self, columns: Columns, word: object) -> Columns:
-        if not isinstance(word, str) or "".join(sorted(word)) != LETTERS[: self._workers]:
+    def _relabelled(self, columns: Columns, word: str) -> Columns:
+        if "".join(sorted(word)) != LETTERS[: self._workers]:
             raise StepFailed("relabelling", f"{quoted(word)} is no permutation of the workers")
         moves = [(1 << old, 1 << LETTERS.index(new)) for old, new in enumerate(word)]
         return tuple(sorted(sum([new for old, new in moves if old & each]) for each in columns))
@@ -132,7 +138,7 @@ class Replay:
         """A set splits a case in two: it decodes, then it does not. Terms close a case."""
         cases = [(with_subsets(columns), frozenset[int]())]
         for number, step in enumerate(steps, 1):
-            self._budget.poll()
+            self._budget.poll(self._share_done)
             if not cases:
                 raise StepFailed("cases", f"step {number} comes after the last case")
             undecodable, decodable = cases.pop()
@@ -144,12 +150,16 @@ class Replay:
                 if not self._costs.exceed_the_limit(undecodable, decodable, terms):
                     raise StepFailed("cost", f"step {number} does not reach the bound")
             else:
-                self._require_a_set(step, where)
-                cases.append((undecodable | subsets_of(step), decodable))
-                cases.append((undecodable, decodable | {step}))
+                members = self._read_set(step, where)
+                cases.append((undecodable | subsets_of(members), decodable))
+                cases.append((undecodable, decodable | {members}))
+                if len(cases) > MAX_OPEN_CASES:
+                    raise InputError(f"{where}: at most {MAX_OPEN_CASES:,} cases can be open")
         if cases:
             raise StepFailed("cases", "the refutation leaves a case open")
 
-    def _require_a_set(self, value: object, place: str) -> None:
-        if type(value) is not int or not 0 <= value < 1 << self._workers:
+    def _read_set(self, value: object, place: str) -> int:
+        members = value if type(value) is int else whole(value)
+        if type(members) is not int or not 0 <= members < 1 << self._workers:
             raise InputError(f"{place}: {quoted(value)} is not a set of {self._workers} workers")
+        return members
