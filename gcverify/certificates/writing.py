@@ -33,7 +33,7 @@ def write_certificate(
 ) -> None:
     """Write a file from which `verify_certificate` can confirm all that `check` says of `code`.
 
-    It states the exact tolerance, so it settles every claim about stragglers, true or false.
+    It states exactly how many stragglers are tolerated, so it settles any claim, true or false.
 
     Args:
         code: A code with exact entries and no parameters.

@@ -28,7 +28,7 @@ _workers = click.option("-n", "--workers", type=int, required=True, metavar="N",
 def build() -> None:
     """Make a published code or task order, or combine codes.
 
-    It goes to -o, or to standard output. A code has its tolerance as a claim for `check`.
+    It goes to -o, or to standard output. A code claims its stragglers, for `check` to test.
     """
 
 

@@ -84,7 +84,7 @@ def check(
         if isinstance(scheme, TaskOrder):
             scheme = with_target(scheme, target)
             if certificate is not None:
-                raise InputError("this is a task order, and certificates are for gradient codes")
+                raise InputError("this is a task order, and `check` certifies only gradient codes")
             if amplification or approximate:
                 raise InputError("this is a task order, which has no rounding error")
         elif target is not None:

@@ -104,6 +104,6 @@ def search_options(command: Command) -> Command:
         "--work",
         type=float,
         metavar="UNITS",
-        help="Stop after so much work (about a core-second a unit), for a repeatable run.",
+        help="Stop after this much work, for a repeatable run. A unit is about a second on a core.",
     )
     return output_option("Write the best found to this file.")(seed(work(command)))

@@ -16,7 +16,7 @@ from gcverify.render.description import Description, describe
 @click.argument("file", type=TABLE)
 @output_option("Write the exact code here, as JSON.")
 @click.option(
-    "-s", "--stragglers", type=int, metavar="S", help="The tolerance to keep, if it is unclear."
+    "-s", "--stragglers", type=int, metavar="S", help="Stragglers to tolerate, if that is unclear."
 )
 @transpose_option
 @variable_option

@@ -21,7 +21,7 @@ from gcverify.render.description import Description, describe
 
 @command(default_time=SEARCH_TIME)
 @click.option("-n", "--workers", type=int, metavar="N", help="The number of workers.")
-@click.option("-s", "--stragglers", type=int, metavar="S", help="The fewest to tolerate.")
+@click.option("-s", "--stragglers", type=int, metavar="S", help="Stragglers to tolerate.")
 @click.option(
     "-r",
     "--load",

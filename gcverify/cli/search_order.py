@@ -67,7 +67,7 @@ def order(
     output: str | None,
     **options: Any,
 ) -> Description:
-    """Find the task order with the least average completion time.
+    """Find the task order whose rounds are shortest on average.
 
     The model gives the time of one task. Small cases end with a proof, and the rest at the limit.
     """

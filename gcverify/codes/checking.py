@@ -265,7 +265,7 @@ def run_analysis(
 def _result(code: GradientCode, claim: int | None, findings: Findings) -> CheckResult:
     analysis = findings.analysis
     at_least, at_most = analysis.tolerance_bounds
-    # The load allows no more stragglers than this, so optimal codes are those that reach it.
+    # The load allows no more stragglers than this, and a code of least load reaches it.
     is_optimal = code.workers * code.load == code.parts * (at_most + 1) and at_most >= 0
     counts, sets = analysis.counts, analysis.minimal_sets
     return CheckResult(

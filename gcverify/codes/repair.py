@@ -77,7 +77,7 @@ def repair(
     time_limit: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Repair:
-    """Find an exact code near a rounded one, with the same support, and prove its tolerance.
+    """Find an exact code near a rounded one, with the same support, and prove what it tolerates.
 
     Args:
         code: The rounded code.

@@ -180,7 +180,7 @@ def _worst_case_stragglers(
     except Undecided:
         if code.stragglers is None or code.stragglers >= code.workers:
             raise Undecided(
-                "the worst case needs the tolerance, which is too costly to prove"
+                "the worst case needs the number of stragglers, which is too costly to prove"
             ) from None
     claim = f"the claim of {code.stragglers} stragglers is too costly to prove, and was assumed"
     return code.stragglers, [claim]

@@ -35,7 +35,7 @@ class OrderCheckResult(Displayed):
         fatal_stragglers: The fewest workers known whose loss puts the target out of reach, or
             those of the `fatal_rack`.
         lost_tasks: The tasks that no other worker holds.
-        reason: Why the tolerance is not known exactly. None if it is.
+        reason: Why `stragglers` is not known exactly. None if it is.
         racks: The names of the racks whose loss the verdict covers.
         fatal_rack: One whose loss puts the target out of reach, if there is any.
 

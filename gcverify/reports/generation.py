@@ -72,7 +72,7 @@ def generate_reports(
     Returns:
         The files that were written, and the verdict on each published claim.
 
-    The whole takes about half a minute, so this example gives it no time:
+    The whole is slow, so this example gives it no time:
 
     >>> import tempfile
     >>> generate_reports(tempfile.mkdtemp(), time_limit=0)  # doctest: +ELLIPSIS

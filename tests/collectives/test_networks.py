@@ -121,7 +121,7 @@ def test_tables(fit, header, row, scale, options):
         (nccl_output(14, 7 / 4).replace("size count type", "type count size"), "no complete row"),
         ("size,MB/s\n1,2\n2,3", "bandwidth"),
         ("# OSU MPI Bandwidth Test v5.7\n1 2\n2 3", "cannot be fitted"),
-        (nccl_output(14, 7 / 4) + "\n" + nccl_output(7, 7 / 8), "one benchmark a file"),
+        (nccl_output(14, 7 / 4) + "\n" + nccl_output(7, 7 / 8), "keep only one benchmark"),
     ],
     ids=lambda value: value[:20],
 )

@@ -31,7 +31,7 @@ def parse_osu(lines: list[Line]) -> Timings:
     (first, title), *others = [(at, match) for at in lines if (match := OSU_TITLE.search(at.text))]
     for line, other in others:
         if other[1] != title[1]:
-            raise line.error("a different benchmark starts here; give one benchmark a file")
+            raise line.error("a different benchmark starts here; keep only one benchmark")
     subject = title[1].removesuffix("Latency").replace("Personalized Exchange", "").strip()
     collective = _collective(subject)
     if subject and collective is None:

@@ -34,7 +34,7 @@ def parse_nccl(lines: list[Line]) -> Timings:
     (first, header), *others = [(line, match) for line in lines if (match := nccl_header(line))]
     for line, other in others:
         if other[1].split() != header[1].split():
-            raise line.error("a different benchmark starts here; give one benchmark a file")
+            raise line.error("a different benchmark starts here; keep only one benchmark")
     columns = header[1].replace("cputime", "time").split()
     body = without_prefix(lines[lines.index(first) + 1 :], first.text[: header.start()])
     rows, broken = [], []
@@ -48,7 +48,7 @@ def parse_nccl(lines: list[Line]) -> Timings:
         raise first.error("no complete row of measurements follows this header")
     titles = {match[1] for line in lines if (match := _TITLE.search(line.text))}
     if len(titles) > 1:
-        raise InputError(f"the file holds {len(titles)} different benchmarks; give one a file")
+        raise InputError(f"the file holds {len(titles)} different benchmarks; keep only one")
     notes = ["times are those of the CPU, as the file has no others"] * ("cputime" in header[1])
     if broken:
         notes.append(f"rows that are cut or garbled were left out, first at line {broken[0]}")
@@ -151,7 +151,7 @@ def _listed_ranks(lines: list[Line]) -> int | None:
         last for last, following in zip(numbers, [*numbers[1:], 0], strict=True) if not following
     }
     if len(ends) > 1:
-        raise InputError("the file holds runs on different numbers of ranks; give one a file")
+        raise InputError("the file holds runs on different numbers of ranks; keep only one")
     return max(numbers) + 1
 
 
@@ -179,7 +179,7 @@ def _bus_ratio(rows: list[_Row]) -> _Bounds | None:
         if low > 1.01 * high:
             raise InputError(
                 f"{place}: busbw / algbw changes here, as if another collective or another "
-                "number of ranks began; give one benchmark a file"
+                "number of ranks began; keep only one benchmark"
             )
     return (min(low, high), max(low, high)) if low > 0 else None
 

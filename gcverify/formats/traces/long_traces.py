@@ -66,7 +66,7 @@ def are_rounds_and_workers(table: Table, column: int) -> bool:
 
 def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
     if layout.columns is not None or layout.label_column is not None:
-        raise InputError("a long trace takes --worker-column and its kin, not --columns or labels")
+        raise InputError("--columns and --label-column are not for long traces; see --time-column")
     of_round, of_worker, of_task, of_time = _columns(table, layout)
     drop_totals(table, TRACE, of_time)
     settle_empty_rows(table, False)

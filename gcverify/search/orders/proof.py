@@ -58,7 +58,7 @@ class _Level:
 
 
 class Prover(ABC):
-    """An engine that raises `bound` until it `is_complete`. Its `best` order is then optimal."""
+    """An engine that raises `bound` until it `is_complete`. That proves its `best` order."""
 
     name: FoundBy
     source: BoundSource
