@@ -12,13 +12,14 @@ import gcverify
 from gcverify.cli.main import main
 from tests.conftest import EXAMPLES, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND = re.compile(r"^\$ gcverify (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
+DEAD_LINKS_OF_BENCHMARKS = {"order-search.md#benchmark", "floats.md#speed"}
 
 
 def pages_with(marker):
     chosen = [page for page in PAGES if marker in page.read_text(encoding="utf-8")]
-    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture(autouse=True)
@@ -46,14 +47,31 @@ def test_python(page):
     assert not result.failed
 
 
+def prose(page):
+    return re.sub(
+        r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL
+    )
+
+
+def anchors(page):
+    """The anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pages_with("](")
 def test_links(page):
-    for target in re.findall(r"\]\(([^)#]*)[^)]*\)", page.read_text(encoding="utf-8")):
-        assert "://" in target or (page.parent / target).exists()
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose(page)):
+        if "://" not in path:
+            target = page.parent / path if path else page
+            assert target.exists()
+            if anchor and f"{path}#{anchor}" not in DEAD_LINKS_OF_BENCHMARKS:
+                assert anchor in anchors(target), path
 
 
 def test_public_names_are_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    usage = (page for page in PAGES if page.parent.name != "methods")
+    manual = "".join(page.read_text(encoding="utf-8") for page in usage)
     for name in gcverify.__all__:
         assert getattr(gcverify, name).__doc__, name
         assert name in manual
