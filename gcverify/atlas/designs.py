@@ -90,7 +90,8 @@ def build(
 def in_words(design: Design) -> str:
     kind = kind_of(design)
     if kind == "name":
-        return "({}, {})".format(*design.split("-")) + " real" * design.endswith("real")
+        a, b, *real = design.split("-")
+        return " ".join([f"({a}, {b})", *real])
     if kind == "planes":
         return f"{len(design[kind])} hyperplanes"
     if kind == "plain":

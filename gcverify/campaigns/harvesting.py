@@ -63,6 +63,9 @@ def _read(path: Path) -> SeedAtlas:
         raise InputError("this is not an atlas of seeds")
     require_format(document, KIND, VERSION)
     try:
-        return SeedAtlas.from_document(document)
+        atlas = SeedAtlas.from_document(document)
     except _DAMAGE:
         raise InputError('"seeds" must list lines as a campaign writes them') from None
+    if len(atlas.seeds) != len(document["seeds"]):
+        raise InputError("two of its seeds have the same name")
+    return atlas

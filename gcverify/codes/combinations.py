@@ -122,6 +122,7 @@ def threshold_gate(children: Sequence[GradientCode], fatal: int) -> GradientCode
     parts, `fatal` at a time. No child may have more than 1/`fatal` of the workers.
     """
     parts = sum(child.workers for child in children)
+    require_shape(parts, parts)
     ends = list(itertools.accumulate(fatal * child.workers for child in children))
     held = [[p % parts for p in range(*run)] for run in itertools.pairwise([0, *ends])]
     places: dict[tuple[Cyclotomic, int], int] = {}

@@ -8,6 +8,7 @@ import numpy as np
 from gcverify.algebra.grammar import parse_number
 from gcverify.algebra.number import Cyclotomic
 from gcverify.codes.code import GradientCode, rearranged, table_of
+from gcverify.codes.table import require_shape
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError
 
@@ -26,6 +27,8 @@ def with_pencils(seed: GradientCode, pencils: int, budget: Budget) -> GradientCo
     root = next((text for order, text in _SQUARE_ROOTS.items() if seed.field_order % order), None)
     if root is None:
         raise InputError("its seed would need more than four square roots")
+    zeros = seed.workers - seed.load
+    require_shape(seed.workers + pencils * zeros, seed.parts + pencils * zeros)
     rows, workers = _distinct(seed.rows)
     columns, parts = _distinct(list(zip(*rows, strict=True)))
     rows = list(zip(*columns, strict=True))
@@ -43,7 +46,6 @@ def with_pencils(seed: GradientCode, pencils: int, budget: Budget) -> GradientCo
             old = (entry + multiples[pencils - shift] for entry in rows[index])
             workers += [len(matrix)] * workers.count(index)
             matrix.append([*old, *multiples[pencils + 1 - shift :][:pencils]])
-    zeros = seed.workers - seed.load
     parts += [len(columns) + shift for shift in range(pencils) for _ in range(zeros)]
     distinct = GradientCode(matrix)
     grid = [tuple(map(row.__getitem__, parts)) for row in table_of(distinct).grid]

@@ -101,8 +101,9 @@ def test_a_false_atlas_is_refused_and_left_alone(cli, change, cause):
         ('{"kind": "seed-atlas", "seeds": [3]}', "must list lines"),
         ('{"kind": "seed-atlas", "version": 2}', "upgrade"),
         (packaged(14).text(), "past the recipe's"),
+        (packaged(2).text().replace('"2-2"', '"2-1"'), "the same name"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_another_file_is_not_taken_for_an_atlas(text, cause):
     Path("mine.json").write_text(text)

@@ -9,12 +9,13 @@ from numpy.linalg import matrix_rank
 
 import gcverify as gc
 from gcverify.atlas.composing import Composer
-from gcverify.atlas.designs import build, design_of_code, kinds_in
+from gcverify.atlas.designs import build, design_of_code, design_of_planes, kinds_in
 from gcverify.atlas.seed_atlas import SEEDS, SeedAtlas, packaged_atlas
 from gcverify.codes.combinations import sum_of_seeds
 from gcverify.codes.pencils import with_pencils
 from gcverify.core.budget import Budget
 from gcverify.search.seeds.formula_bound import formula_bound
+from gcverify.search.seeds.harvest import Harvest
 from gcverify.search.seeds.objective import Objective
 from tests.conftest import ROOT
 from tests.seed_search.test_search import OPTIMA
@@ -164,6 +165,19 @@ def test_codes_just_past_the_atlas(n, s):
     assert (checked.workers, checked.stragglers, checked.optimal) == (n, s, True)
     assert checked.expected_replies < 0.8 * (n - s)
     assert gc.search_seed(n, s + 1, time_limit=0).exact <= checked.expected_replies
+
+
+def test_a_harvest_keeps_seeds_of_many_sizes_with_their_true_values():
+    cells = [(a, b) for a in range(5, 31) for b in range(2, a) if a % b and a % (a - b)]
+    harvest, budget = Harvest(cells, 30, random.Random(1)), Budget(work=0.1)
+    with budget.until_stopped():
+        harvest.run(budget)
+    assert len(harvest.best) > 32  # One turn has only 16 walks.
+    for (a, b), found in harvest.best.items():
+        planes, workers = found.planes[:, :-1:2].tolist(), found.planes[:, -1].tolist()
+        checked = gc.check(build(design_of_planes(planes, workers, found.parts.tolist()), None))
+        assert (checked.workers, checked.load, checked.stragglers) == (a, b, b - 1)
+        assert float(checked.expected_replies) == pytest.approx(1 + found.cost)
 
 
 def test_the_quick_sum_is_the_direct_sum():
