@@ -230,6 +230,15 @@ def _check_family(
     return replace(result, reason=budget.reason or result.reason)
 
 
+def check_claim(
+    code: GradientCode, claim: int, budget: Budget, seconds_to_count: float = 0.0
+) -> CheckResult:
+    """`check` for callers that need the verdict, and can spare little or no time for the counts."""
+    part = budget.portion()
+    findings = examine(matrix_in_any_field(code), claim, part, seconds_to_count=seconds_to_count)
+    return part.finish(_result(code, claim, findings))
+
+
 def needs_numerics(code: GradientCode, budget: Budget) -> bool:
     """Whether `check` would judge `code` numerically."""
     return is_judged_numerically(matrix_in_any_field(code), budget)

@@ -40,14 +40,19 @@ def examine(
     max_sets: int = 0,
     engine: Engine | None = None,
     seed: int = 0,
+    seconds_to_count: float | None = None,
 ) -> Findings:
-    """Test `claim`, in the arithmetic that the entries call for. Follow with `budget.finish`."""
-    stop_early = not budget.has_time_limit
+    """Test `claim`, in the arithmetic that the entries call for. Follow with `budget.finish`.
+
+    Once the claim is settled, the counts get at most `seconds_to_count` more.
+    """
+    if seconds_to_count is None:
+        seconds_to_count = math.inf if budget.has_time_limit else _SECONDS_AFTER_A_VERDICT
 
     def exactly(seconds: float = math.inf) -> Findings:
         part = budget.portion(seconds=seconds)
         analysis = Analysis(matrix.table, max_sets, part, engine)
-        findings = run_exactly(analysis, claim, stop_early=stop_early)
+        findings = run_exactly(analysis, claim, seconds_to_count)
         budget.is_interrupted |= part.is_interrupted
         return findings
 
@@ -57,12 +62,15 @@ def examine(
     from gcverify.codes.numerical.decoding import numerical_witness
 
     part = budget.portion()
-    seconds = USUAL_SECONDS if stop_early else max(budget.remaining, USUAL_SECONDS)
+    seconds = max(budget.remaining, USUAL_SECONDS) if budget.has_time_limit else USUAL_SECONDS
     analysis = NumericalAnalysis(
         matrix, max_sets, part, engine, claim=claim, seconds=seconds, seed=seed
     )
     numerical = _run(
-        analysis, claim, lambda replied, _: numerical_witness(analysis.floats, replied), stop_early
+        analysis,
+        claim,
+        lambda replied, _: numerical_witness(analysis.floats, replied),
+        seconds_to_count,
     )
     numerical = replace(numerical, margin=analysis.margin, sample=analysis.sample)
     budget.is_interrupted |= part.is_interrupted
@@ -111,13 +119,14 @@ def _is_large_and_visibly_rounded(matrix: Matrix) -> bool:
     return matrix.workers * matrix.parts > _ENTRIES_ALWAYS_COMPARED and is_visibly_rounded(matrix)
 
 
-def run_exactly(analysis: Analysis, claim: int | None, *, stop_early: bool = False) -> Findings:
-    """With `stop_early`, the counts get only a little more time once the claim is settled."""
+def run_exactly(
+    analysis: Analysis, claim: int | None, seconds_to_count: float = math.inf
+) -> Findings:
     return _run(
         analysis,
         claim,
         lambda replied, budget: find_witness(analysis.table, replied, budget),
-        stop_early,
+        seconds_to_count,
     )
 
 
@@ -125,7 +134,7 @@ def _run(
     analysis: Analysis,
     claim: int | None,
     witness: Callable[[list[int], Budget], Numbers],
-    stop_early: bool,
+    seconds_to_count: float,
 ) -> Findings:
     def refutation(budget: Budget) -> Counterexample | None:
         fatal, known = analysis.fatal_workers, counterexample
@@ -141,8 +150,8 @@ def _run(
         for _ in analysis.steps():
             # At once, so that the counting cannot use up the time for it.
             counterexample = refutation(budget)
-            if stop_early and _verdict(analysis, claim) != "undecided":
-                budget.end_in(min(budget.remaining, _SECONDS_AFTER_A_VERDICT))
+            if seconds_to_count < budget.remaining and _verdict(analysis, claim) != "undecided":
+                budget.end_in(seconds_to_count)
     if budget.reason is not None:
         with suppress(Undecided):
             counterexample = refutation(budget.overtime(_SECONDS_FOR_A_LATE_WITNESS))

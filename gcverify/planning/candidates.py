@@ -25,6 +25,7 @@ from gcverify.planning.result import Kind, Route
 _SLICES_OF_A_PART = 32
 _MAX_MINORS_OF_A_RANDOM_CODE = 200_000
 _MAX_SETS_OF_STRAGGLERS = 50_000
+_MAX_SECONDS_FOR_A_CHECK = 30.0
 _SHARE_OF_TIME_FOR_A_CHECK = 0.1
 
 
@@ -107,7 +108,8 @@ def own_candidate(
         candidate = replace(order_candidate("own", scheme), names={"master": f"own-{name}"})
         held = scheme.orders
     else:
-        with budget.portion(_SHARE_OF_TIME_FOR_A_CHECK).shared():
+        share = budget.portion(_SHARE_OF_TIME_FOR_A_CHECK, seconds=_MAX_SECONDS_FOR_A_CHECK)
+        with share.shared():
             proved = check(scheme, 0, max_sets=0).stragglers_at_least
         if (scheme.stragglers or 0) > (proved or 0):
             warnings.append(f"its claim of {scheme.stragglers} stragglers was not confirmed")

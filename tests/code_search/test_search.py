@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import gcverify as gc
+from gcverify.codes.checking import check_claim
+from gcverify.core.budget import Budget
 from tests.conftest import interrupted
 
 CLUSTER = "8*shifted-exp(1,2); 8*shifted-exp(2,1); 7*shifted-exp(3,0.5)"
@@ -200,3 +202,9 @@ def test_ctrl_c_writes_the_best_so_far(tmp_path):
     _, output = interrupted("search", "code", *options, "--model", CLUSTER)
     assert output.startswith("BEST-FOUND")
     assert gc.check(gc.read_code(tmp_path / "code.json"), time_limit=math.inf).stragglers >= 1
+
+
+def test_a_constraint_is_settled_without_counting_the_sets():
+    """Counting this code's sets would take years, and a search by work has no time limit."""
+    result = check_claim(gc.cyclic_mds_code(64, 29, real=True), 29, Budget.unlimited())
+    assert (result.verdict, result.profile) == ("holds", None)

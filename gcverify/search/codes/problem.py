@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from gcverify.codes.cells import as_sequence
-from gcverify.codes.checking import check
+from gcverify.codes.checking import check_claim
 from gcverify.codes.code import GradientCode, table_of
 from gcverify.codes.numerical.dtypes import FloatType, float_type
 from gcverify.codes.numerical.survival import dtype_objection
@@ -70,7 +70,7 @@ class CodeProblem:
             return cause
         if (rack := fatal_rack(table_of(code), self.racks, budget)) is not None:
             return f"needs rack {rack}"
-        result = check(code, self.stragglers, max_sets=0, time_limit=budget.remaining)
+        result = check_claim(code, self.stragglers, budget)
         if result.verdict == "undecided":
             raise Undecided(result.reason)
         return None if result.verdict == "holds" else "too few stragglers"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scipy import stats
 
-from gcverify.codes.checking import check
+from gcverify.codes.checking import check, check_claim
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
 from gcverify.core.errors import Undecided
@@ -15,6 +15,7 @@ from gcverify.delay.methods import MethodChoice, Settings
 from gcverify.delay.result import Method
 from gcverify.delay.timing import Timing, resolve_timing
 
+_SECONDS_TO_COUNT = 10.0
 _TRIALS = 100_000
 _TRIALS_OF_AN_ESTIMATE = 2_000
 _MAX_WORKERS_ALWAYS_COUNTED = 14
@@ -31,7 +32,7 @@ class Score(NamedTuple):
 def score(code: GradientCode, timing: Timing | None, seed: int, budget: Budget) -> Score:
     """By the most exact method within reach."""
     if timing is None:
-        replies = check(code, 0, max_sets=0, time_limit=budget.remaining / 2).expected_replies
+        replies = check_claim(code, 0, budget.portion(0.5), _SECONDS_TO_COUNT).expected_replies
         if replies is not None:
             return Score(float(replies), replies, "exact", 0.0)
     method: MethodChoice = "monte-carlo" if timing is None else "auto"

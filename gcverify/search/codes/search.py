@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gcverify.codes.checking import check
+from gcverify.codes.checking import check_claim
 from gcverify.codes.code import GradientCode, with_precision
 from gcverify.codes.numerical.stability import worst_amplification
 from gcverify.core.bitsets import mask_of
@@ -210,10 +210,7 @@ class CodeSearch:
         budget, problem = self._budget.portion(), self._problem
         size = problem.workers * problem.parts
         spent = 0.003 + 4e-5 * size
-        if (
-            check(code, problem.stragglers, max_sets=0, time_limit=budget.remaining).verdict
-            != "holds"
-        ):
+        if check_claim(code, problem.stragglers, budget).verdict != "holds":
             return math.inf, spent
         if (problem.racks or problem.dtype) and problem.broken_constraint(code, budget):
             return math.inf, 3 * spent
@@ -241,7 +238,7 @@ class CodeSearch:
         final = budget.overtime(_SECONDS_TO_FINISH)
         if self._scoring is not self._guiding:
             value = score(code, self._scoring, self._seed, final)
-        checked = check(code, problem.stragglers, max_sets=0, time_limit=final.remaining)
+        checked = check_claim(code, problem.stragglers, final, _SECONDS_TO_FINISH)
         stragglers = max(problem.stragglers, checked.stragglers_at_least or 0)
         if value.method != "monte-carlo" and value.value + value.error < self._bound * (1 - 1e-9):
             raise AssertionError("a code is below the lower bound")
