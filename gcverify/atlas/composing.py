@@ -72,10 +72,14 @@ class Composer:
                 return self.best(workers, load, gates=gates and load == b)
 
             options = list(self._repeats(a, b, self._stored))
+            copies = math.gcd(a, b)
             if a >= 2 * b:
                 options += self._sums(a, b, piece)
+                # The best core alone need not be the best beside blocks.
+                if 1 < copies < b:
+                    options.append(_repeated(self.best(a // copies, b // copies), copies))
             elif not options:
-                if (copies := math.gcd(a, b)) > 1:
+                if copies > 1:
                     options.append(_repeated(self.best(a // copies, b // copies), copies))
                 else:
                     options.append(self._pencils(a, b))

@@ -209,3 +209,10 @@ def test_the_command_names_the_search_for_a_missing_core(cli):
 def test_searched_bounds_up_to_ten_workers_are_confirmed():
     entries = filter(None, (gc.atlas_entry(a, b) for a in range(1, 11) for b in range(1, a + 1)))
     assert all(each.bound_source == "formula" or each.bound_confirmed for each in entries)
+
+
+@pytest.mark.parametrize(("a", "b"), [(67, 7), (73, 5), (74, 7), (171, 8)])
+def test_a_code_is_no_worse_than_a_smaller_one_repeated(a, b):
+    whole = gc.check(gc.best_code(2 * a, 2 * b - 1), max_sets=0)
+    repeated = gc.check(gc.repeat_code(gc.best_code(a, b - 1), 2, widen=2), max_sets=0)
+    assert whole.expected_replies <= repeated.expected_replies
