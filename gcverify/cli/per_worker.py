@@ -12,9 +12,9 @@ _MAX_VALUES = 65_536
 def _values(text: str) -> list[str]:
     values: list[str] = []
     for term in re.split("[,;]", text):
-        match = re.fullmatch(r"(?:([0-9]{1,4}) *\* *)?(.*)", term.strip(), re.DOTALL)
+        match = re.fullmatch(r"(?:([0-9]{1,99}) *\* *)?(.*)", term.strip(), re.DOTALL)
         assert match is not None
-        values += [match[2]] * int(match[1] or 1)
+        values += [match[2]] * min(int(match[1] or 1), _MAX_VALUES + 1)
         if len(values) > _MAX_VALUES:
             raise InputError(f"{quoted(text)} has more than {_MAX_VALUES:,} values")
     return values

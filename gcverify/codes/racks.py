@@ -18,7 +18,8 @@ def valid_racks(names: Iterable[Hashable] | None, workers: int) -> Racks:
         return {}
     given = as_sequence(names, "the racks must be a list that names each worker's rack")
     if len(given) != workers:
-        raise InputError(f"{len(given):,} racks are named for {workers:,} workers; give one each")
+        named = "1 rack is" if len(given) == 1 else f"{len(given):,} racks are"
+        raise InputError(f"{named} named for {workers:,} workers; give one each")
     racks: Racks = {}
     for worker, name in enumerate(given):
         if not (isinstance(name, str) or hasattr(name, "__index__")):

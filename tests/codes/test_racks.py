@@ -45,6 +45,7 @@ def test_the_command_names_the_rack(cli, kind):
     assert (
         "3 racks are named for 4" in cli("check", "pairs.json", "--racks", "3*a", status=2).stderr
     )
+    assert "more than" in cli("check", "pairs.json", "--racks", "99999*a", status=2).stderr
     assert cli("check", "pairs.json", "--racks", "", status=2)
 
 
