@@ -182,20 +182,23 @@ class Arrivals:
             return self.sources[0]
         return Workers(self.first_arrivals([1], budget)[0], self.copies)
 
-    def hazards(self, times: Floats, budget: Budget) -> Floats:
+    def hazards(
+        self, times: Floats, budget: Budget, workers: NDArray[np.intp] | slice = slice(None)
+    ) -> Floats:
         """By worker, place and time: −log of the chance that the result is late then.
 
         Raises `Undecided` if that can only be sampled.
         """
         if self._is_compact:
             own = self.first_messages(budget)
-            hazards = [own.hazards(times / j)[own.kinds] for j in range(1, self.places + 1)]
+            kinds = own.kinds[workers]
+            hazards = [own.hazards(times / j)[kinds] for j in range(1, self.places + 1)]
         else:
             rows = self.first_arrivals([1 << place for place in range(self.places)], budget)
             places = (Workers(row, self.copies) for row in rows)
-            hazards = [own.hazards(times)[own.kinds] for own in places]
+            hazards = [own.hazards(times)[own.kinds[workers]] for own in places]
         stacked = np.stack(hazards, axis=1)
-        stacked[self._is_unused] = 0
+        stacked[self._is_unused[workers]] = 0
         return stacked
 
     def _first(self, worker: int, places: int, budget: Budget) -> Distribution:

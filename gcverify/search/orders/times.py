@@ -79,8 +79,8 @@ class Times:
     def hazards(self, moments: Floats) -> Floats:
         """−log P(a result is still out), by place, kind of worker and moment."""
         if self.has_laws:
-            of_workers = self.arrivals.hazards(moments, Budget.unlimited())
-            return of_workers[self._examples].transpose(1, 0, 2)
+            of_workers = self.arrivals.hazards(moments, Budget.unlimited(), self._examples)
+            return of_workers.transpose(1, 0, 2)
         pilot = self._ascending_pilot
         if pilot.ndim == 2:
             done = [own.searchsorted(moments / np.c_[1 : self.load + 1], "right") for own in pilot]
