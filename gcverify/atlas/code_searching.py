@@ -13,7 +13,7 @@ from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import repeat_code
 from gcverify.codes.numerical.dtypes import Dtype
 from gcverify.core.budget import Budget, ProgressCallback
-from gcverify.core.errors import InputError, Undecided
+from gcverify.core.errors import InputError, Interrupted, Undecided
 from gcverify.delay.model import Model
 from gcverify.delay.timing import Timing, resolve_timing
 from gcverify.orders.order import TaskOrder
@@ -130,7 +130,7 @@ def find_code(
         known = KnownCodes(
             baselines=builders if compares else {"atlas": builders["atlas"]},
             uses_the_atlas=engine == "auto" and problem.placement is None,
-            seeds=list(_seed_templates(problem, engine, seed, budget)),
+            seeds=_seed_templates(problem, engine, seed, budget),
             replies_bound=stored_bound(n, b).value
             if is_a_seed and engine == "auto" and problem.placement is None
             else Fraction(0),
@@ -186,9 +186,10 @@ def search_frontier(
     found, warnings = list[CodeSearchResult](), []
     with budget.until_stopped():
         for place, problem in enumerate(problems):
+            case = f"{problem.stragglers} stragglers at load {max(problem.limits)}"
+            budget.stage = f"searching for {case}"
             budget.poll()
             share = budget.portion(1 / (len(problems) - place))
-            case = f"{problem.stragglers} stragglers at load {max(problem.limits)}"
             try:
                 found.append(
                     find_code(
@@ -292,12 +293,17 @@ def _seed_templates(
             if (code := plain_seed(a, b)) is None and engine == "auto":
                 code, found_by = stored_seed(a, b, real=real), "atlas"
             elif code is None and a == b + n % b <= _LARGEST_SEED_SEARCHED:
-                with suppress(Undecided):
-                    share = budget.portion(0.2, work=_WORK_FOR_A_SEED)
+                share = budget.portion(0.2, work=_WORK_FOR_A_SEED)
+                try:
                     with share.shared():
                         found = search_seed(
                             a, b, real=real, engine=engine, seed=seed, work=share.remaining_work
                         )
-                    code, found_by = found.code, found.engine
+                except Undecided:
+                    continue
+                except Interrupted as stop:  # Its best seed is the search's best so far.
+                    yield from filter(None, [seed_template(stop.result.code, stop.result.engine)])
+                    raise
+                code, found_by = found.code, found.engine
             if code is not None and problem.unfit_entries(code, budget) is None:
                 yield from filter(None, [seed_template(code, found_by)])

@@ -76,6 +76,7 @@ class Budget:
             time_limit = math.inf if inherits or work is not None else default_seconds
         self._progress: ProgressCallback | None = progress or (around._progress if around else None)
         self._started = time.monotonic()
+        self._outermost_start: float = around._outermost_start if around else self._started
         self._deadline = self._started + time_limit
         self._next_report = self._started + _SECONDS_BETWEEN_REPORTS
         self._work = math.inf if work is None else work
@@ -130,6 +131,7 @@ class Budget:
 
     def _with_same_display(self, other: "Budget") -> "Budget":
         other.stage, other.best, other.bound = self.stage, self.best, self.bound
+        other._outermost_start = self._outermost_start
         return other
 
     def end_in(self, seconds: float) -> None:
@@ -150,7 +152,7 @@ class Budget:
         now = time.monotonic()
         if now >= self._deadline or (self._whole and not self._whole.remaining):
             stage = _COMPILING if compiling.is_set() else self.stage
-            raise Undecided(f"time ran out after {self.elapsed:.1f} s while {stage}")
+            raise Undecided(f"time ran out after {now - self._outermost_start:.1f} s while {stage}")
         if now >= self._next_report:
             self._report(fraction)
 

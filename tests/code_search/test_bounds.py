@@ -57,7 +57,7 @@ def test_no_support_beats_the_bounds(seed):
         assert replies_bound(problem, Budget()) <= min(covered(ranks, h) for _, h in every) + 1e-12
         delays = (covered(times * list(map(len, held)), holders) for held, holders in every)
         assert 1 <= delay_bound(problem, timing, Budget()) <= 1.03 * min(delays)
-        code = polynomial_code(n, least_support(problem))
+        code = polynomial_code(n, least_support(problem), Budget())
         assert gc.check(code, problem.stragglers).verdict == "holds"
     else:
         with pytest.raises(gc.InputError, match="no such code"):

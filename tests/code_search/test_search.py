@@ -2,7 +2,9 @@ import itertools
 import math
 import random
 import re
+import time
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -208,3 +210,28 @@ def test_a_constraint_is_settled_without_counting_the_sets():
     """Counting this code's sets would take years, and a search by work has no time limit."""
     result = check_claim(gc.cyclic_mds_code(64, 29, real=True), 29, Budget.unlimited())
     assert (result.verdict, result.profile) == ("holds", None)
+
+
+@pytest.mark.parametrize(("n", "s"), [(65, 32), (200, 76)])
+def test_with_no_time_the_answer_is_still_the_atlas_code(n, s, monkeypatch):
+    monkeypatch.setattr("gcverify.search.codes.search._SECONDS_TO_FINISH", 600)
+    result = gc.search_code(n, s, time_limit=0)
+    assert (result.engine, result.exact) == ("atlas", gc.check(gc.best_code(n, s)).expected_replies)
+
+
+def test_ctrl_c_during_the_search_for_a_seed_keeps_that_seed(monkeypatch):
+    def stopped(a, b, **_):
+        raise gc.Interrupted(gc.search_seed(a, b))
+
+    monkeypatch.setattr("gcverify.atlas.code_searching.search_seed", stopped)
+    with pytest.raises(gc.Interrupted) as stop:
+        gc.search_code(8, 2, engine="annealing")
+    assert stop.value.result.exact == gc.atlas_entry(8, 3).exact
+
+
+def test_a_stop_gives_the_seconds_since_the_outermost_work_began(monkeypatch):
+    command = Budget()
+    now = time.monotonic() + 100
+    monkeypatch.setattr("gcverify.core.budget.time", SimpleNamespace(monotonic=lambda: now))
+    with command.shared(), pytest.raises(gc.Undecided, match=r"after 10\d\.\d s"):
+        Budget(0).overtime(0).poll()

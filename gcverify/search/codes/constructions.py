@@ -26,11 +26,12 @@ def constructed_codes(
     _refuse_a_forced_table(problem, ones, budget)
     builders: list[tuple[Callable[[], GradientCode | None], FoundBy]] = [
         (lambda: ones, "construction"),
-        (lambda: polynomial_code(problem.workers, least), "construction"),
+        (lambda: polynomial_code(problem.workers, least, budget), "construction"),
         (lambda: team_code(problem, support, budget), "or-tools"),
     ]
     for build, found_by in builders:
         with suppress(Undecided):
+            budget.poll()
             if (code := build()) and not problem.broken_constraint(code, budget.portion(0.3)):
                 yield code, found_by
 
@@ -49,19 +50,22 @@ def _refuse_a_forced_table(problem: CodeProblem, ones: GradientCode, budget: Bud
             )
 
 
-def polynomial_code(workers: int, support: Holders) -> GradientCode:
+def polynomial_code(workers: int, support: Holders, budget: Budget) -> GradientCode:
     """A code on any support whose parts all have d holders. Any d − 1 workers may straggle.
 
     Up to the scale of each row, a column is the monic polynomial with a zero at every worker
     that lacks the part. Enough of its values give its leading coefficient, 1.
     """
     rows: list[list[Fraction | int]] = [[0] * len(support) for _ in range(workers)]
-    for part, holders in enumerate(support):
+    for part, holders in enumerate(budget.polling(support)):
         for worker in holders:
             others = (worker - other for other in holders if other != worker)
             rows[worker][part] = Fraction(1, math.prod(others))
-    scales = [math.lcm(*(entry.denominator for entry in row)) for row in rows]
-    return GradientCode([[e * scale for e in row] for row, scale in zip(rows, scales, strict=True)])
+    for row in budget.polling(rows):
+        scale = math.lcm(*(entry.denominator for entry in row))
+        row[:] = (entry * scale for entry in row)
+    with budget.shared():
+        return GradientCode(rows)
 
 
 def team_code(problem: CodeProblem, support: Holders, budget: Budget) -> GradientCode | None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -50,7 +50,7 @@ class KnownCodes:
 
     baselines: Mapping[str, Callable[[Budget], GradientCode]]
     uses_the_atlas: bool
-    seeds: Sequence[Template]
+    seeds: Iterable[Template]
     replies_bound: Fraction
     """From an earlier matroid search, or 0."""
 
@@ -78,7 +78,8 @@ class CodeSearch:
         self._bound_source: BoundSource = "formula"
         self._is_stored = False
         self._candidates = Candidates(self._partitions, guiding, budget)
-        self._realises = False
+        self._realises = self._missed_the_atlas = False
+        self._seeds: list[Template] = []
         self._baselines: list[CodeBaseline] = []
         self._warnings: list[str] = []
 
@@ -86,12 +87,18 @@ class CodeSearch:
         """Unless it `is_patient`, it stops once it has long found nothing better."""
         problem, budget = self._problem, self._budget
         self._find_bound(known.replies_bound)
-        moves = Moves(self._partitions, known.seeds)
+        first = ["atlas"] if known.uses_the_atlas else []
+        for name in first:  # However short the time, the answer should not be behind it.
+            self._score_baseline(name, known, least_seconds=_SECONDS_TO_FINISH / 2)
+        for template in known.seeds:  # One at a time, so that a stop keeps those found.
+            self._seeds.append(template)
+        moves = Moves(self._partitions, self._seeds)
         if problem.placement is not None:
             self._construct(budget.overtime(_SECONDS_TO_FINISH))
         else:
             self._form_groups(moves, budget)
-        self._score_baselines(known)
+        for name in (name for name in known.baselines if name not in first):
+            self._score_baseline(name, known, least_seconds=0)
         part = budget.portion(_SHARE_FOR_ENGINES) if budget.remaining_work == math.inf else budget
         part.stage = "searching"
         if problem.placement is None:
@@ -101,7 +108,7 @@ class CodeSearch:
                 self._take_turns(engines, self._candidates.best_partition, None, is_patient, part)
             if self._has_a_partition:
                 return
-            self._construct(budget.overtime(_SECONDS_TO_FINISH))
+            self._construct(budget.overtime(_SECONDS_TO_FINISH * self._candidates.is_empty))
         if problem.entries != "binary":
             self._search_covers(engine_names, is_patient, part)
 
@@ -125,26 +132,27 @@ class CodeSearch:
         if bound > self._bound:
             self._bound, self._bound_source = bound, source
 
-    def _score_baselines(self, known: KnownCodes) -> None:
-        for name, build in known.baselines.items():
-            budget = self._budget.portion(_SHARE_FOR_A_BASELINE, seconds=10)
-            budget.stage = f"scoring the {name} code"
-            try:
-                code = build(budget)
-                value = score(code, self._scoring, self._seed, budget.portion(0.5))
-                unfit = self._problem.broken_constraint(code, budget)
-            except Undecided:
-                self._warnings.append(f"the {name} code could not be scored in its share of time")
-                continue
-            except InputError:  # It does not exist at this size.
-                continue
-            self._baselines.append(
-                CodeBaseline(
-                    name=name, load=code.load, objective=value.value, error=value.error, unfit=unfit
-                )
+    def _score_baseline(self, name: str, known: KnownCodes, least_seconds: float) -> None:
+        """Each of its three steps has at least so many seconds."""
+        budget = self._budget.portion(_SHARE_FOR_A_BASELINE, seconds=10)
+        budget.stage = f"scoring the {name} code"
+        try:
+            code = known.baselines[name](budget.overtime(least_seconds))
+            unfit = self._problem.broken_constraint(code, budget.overtime(least_seconds))
+            value = score(code, self._scoring, self._seed, budget.overtime(least_seconds))
+        except Undecided:
+            self._warnings.append(f"the {name} code could not be scored in its share of time")
+            self._missed_the_atlas |= name == "atlas"
+            return
+        except InputError:  # It does not exist at this size.
+            return
+        self._baselines.append(
+            CodeBaseline(
+                name=name, load=code.load, objective=value.value, error=value.error, unfit=unfit
             )
-            if unfit is None and (name != "atlas" or known.uses_the_atlas):
-                self._candidates.keep(code, "atlas" if name == "atlas" else "construction")
+        )
+        if unfit is None and (name != "atlas" or known.uses_the_atlas):
+            self._candidates.keep(code, "atlas" if name == "atlas" else "construction")
 
     def _construct(self, budget: Budget) -> None:
         for code, found_by in constructed_codes(self._problem, self._least, self._support, budget):
@@ -230,11 +238,18 @@ class CodeSearch:
         if self._candidates.is_empty:  # It was stopped before it had a code.
             with suppress(Undecided):
                 if problem.placement is None:
-                    self._form_groups(Moves(self._partitions, []), budget.portion(0.5))
+                    self._form_groups(Moves(self._partitions, self._seeds), budget.portion(0.5))
             if self._candidates.is_empty:
                 self._construct(budget)
         budget.stage = "scoring the best codes"
-        code, found_by, value = self._candidates.winner(self._seed, budget)
+        try:
+            code, found_by, value = self._candidates.winner(self._seed, budget)
+        except Undecided as failure:
+            if not self._missed_the_atlas or problem.placement or problem.entries == "binary":
+                raise
+            raise Undecided(
+                f"{failure}. There was no time to check the atlas's code, which `build best` writes"
+            ) from None
         final = budget.overtime(_SECONDS_TO_FINISH)
         if self._scoring is not self._guiding:
             value = score(code, self._scoring, self._seed, final)
@@ -264,7 +279,7 @@ class CodeSearch:
             dtype_error=self._dtype_error(code),
             rounds_searched=searched.rounds if searched else None,
             rounds_held_out=held_out.rounds * (held_out is not searched) if held_out else None,
-            baselines=tuple(self._baselines),
+            baselines=tuple(sorted(self._baselines, key=lambda each: each.name == "atlas")),
             work=self._budget.spent,
             warnings=(*value.warnings, *self._warnings),
         )

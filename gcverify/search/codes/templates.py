@@ -1,5 +1,6 @@
 """Small codes that a larger one is made of: groups, groups with a split member, and seeds."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcverify.codes.checking import check
-from gcverify.codes.code import GradientCode
+from gcverify.codes.code import GradientCode, rearranged, table_of
 from gcverify.core.bitsets import mask_of
 from gcverify.search.engines import FoundBy
 from gcverify.search.seeds.pools import inclusion_exclusion, members
@@ -69,9 +70,10 @@ def split_group(workers: int, pairs: int) -> Template:
 
 def seed_template(seed: GradientCode, found_by: FoundBy) -> Template | None:
     """None if it has too many different rows."""
-    rows = list(dict.fromkeys(seed.rows))
-    seats = tuple(seed.rows.count(row) for row in rows)
-    return Template(GradientCode(rows), seats, found_by) if len(rows) <= MAX_DISTINCT_ROWS else None
+    seats = Counter(table_of(seed).grid)
+    if len(seats) > MAX_DISTINCT_ROWS:
+        return None
+    return Template(rearranged(seed, list(seats), None), tuple(seats.values()), found_by)
 
 
 def _undecodable_flats(rows: GradientCode) -> tuple[Integers, Integers]:
