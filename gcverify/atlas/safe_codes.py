@@ -38,11 +38,12 @@ def safe_code(
         dtype: "float64", "float32" or "bfloat16": the type of the replies.
         parts: The number of parts. The default is n.
         real: Whether the entries must be real.
-        time_limit: Seconds after which to raise `Undecided`. The default is 600.
+        time_limit: Seconds after which to settle for the least load so far. The default is 600.
         progress: A function to call with a `Progress` now and then.
 
     Returns:
-        The code, with s as its claim. Its `load` may be above the least possible.
+        The code, with s as its claim. Its `load` may be above the least possible. On Ctrl-C,
+        `Interrupted` carries the best so far.
 
     >>> safe_code(5, 1, "float32").load
     2
@@ -63,15 +64,16 @@ def safe_code(
                 if code.field_order <= 2:
                     return
 
-    if code := next(working(n, s + 1, k), None):
-        return code
     groups = n // (s + 1)
-    rows = [tuple(int(part * groups // k == w % groups) for part in range(k)) for w in range(n)]
-    chosen = rearranged(GradientCode([[1]]), rows, s)
-    for least_load, b, a in sorted(_seeds_that_fit(n, s, k)):
-        if least_load < chosen.load and (seed := next(working(a, b, a), None)):
-            chosen = min(chosen, _spread(seed, n, s, k), key=lambda code: code.load)
-    return chosen
+    rows = [tuple(int(part * groups // k == g) for part in range(k)) for g in range(groups)]
+    chosen = rearranged(GradientCode([[1]]), [rows[w % groups] for w in range(n)], s)
+    with budget.until_stopped():
+        if code := next(working(n, s + 1, k), None):
+            return code
+        for least_load, b, a in sorted(_seeds_that_fit(n, s, k)):
+            if least_load < chosen.load and (seed := next(working(a, b, a), None)):
+                chosen = min(chosen, _spread(seed, n, s, k), key=lambda code: code.load)
+    return budget.finish(chosen)
 
 
 def _seeds_that_fit(n: int, s: int, k: int) -> Iterator[tuple[int, int, int]]:
@@ -96,5 +98,6 @@ def _spread(seed: GradientCode, n: int, s: int, k: int) -> GradientCode:
         columns.append(loads.index(min(loads)))
         for worker in holders[columns[-1]]:
             extra[worker] += 1
-    rows = [tuple(row[column] for column in sorted(columns)) for row in grid]
+    columns.sort()
+    rows = [tuple(row[column] for column in columns) for row in grid]
     return rearranged(seed, [rows[worker % seed.workers] for worker in range(n)], s)

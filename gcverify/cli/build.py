@@ -169,12 +169,14 @@ def best(
     from gcverify.atlas.safe_codes import safe_code
 
     if dtype is not None:
-        code = safe_code(workers, stragglers, dtype, parts=parts, real=real)
+        code = run.call(safe_code, workers, stragglers, dtype, parts=parts, real=real)
         limit = float_type(dtype).error_limit
         run.note(f"in {dtype}", f"no minimal set amplifies the replies' rounding past {limit:g}")
         run.has_vetted_rounding = True
         if code.load > (least := -(-code.parts * (stragglers + 1) // workers)):
             run.warn(f"to work in {dtype} it has load {code.load}, where the least is {least}")
+            if run.is_interrupted or not run.budget.remaining:
+                run.warn("it was stopped early, so a longer run may find less load")
         return code
     code = best_code(workers, stragglers, parts=parts, real=real)
     if advice := missing_core_advice(workers, stragglers, real):

@@ -29,8 +29,11 @@ def with_pencils(seed: GradientCode, pencils: int, budget: Budget) -> GradientCo
         raise InputError("its seed would need more than four square roots")
     zeros = seed.workers - seed.load
     require_shape(seed.workers + pencils * zeros, seed.parts + pencils * zeros)
-    rows, workers = _distinct(seed.rows)
-    columns, parts = _distinct(list(zip(*rows, strict=True)))
+    table = table_of(seed)
+    entries = table.numbers(dict(enumerate(table.values)), len(table.values))
+    indexed_rows, workers = _distinct(table.grid)
+    indexed_columns, parts = _distinct(list(zip(*indexed_rows, strict=True)))
+    columns = [tuple(map(entries.__getitem__, column)) for column in indexed_columns]
     rows = list(zip(*columns, strict=True))
     centre = max(columns, key=lambda column: sum(map(bool, column)))
     moved = [index for index, entry in enumerate(centre) if not entry]
@@ -52,11 +55,9 @@ def with_pencils(seed: GradientCode, pencils: int, budget: Budget) -> GradientCo
     return rearranged(distinct, [grid[row] for row in workers], len(workers) - zeros - 1)
 
 
-def _distinct(
-    lines: Sequence[Sequence[Cyclotomic]],
-) -> tuple[list[tuple[Cyclotomic, ...]], list[int]]:
+def _distinct(lines: Sequence[Sequence[int]]) -> tuple[list[tuple[int, ...]], list[int]]:
     """The different lines, and which of them each line is."""
-    indices: dict[tuple[Cyclotomic, ...], int] = {}
+    indices: dict[tuple[int, ...], int] = {}
     places = [indices.setdefault(tuple(line), len(indices)) for line in lines]
     return list(indices), places
 

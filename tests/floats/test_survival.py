@@ -144,3 +144,10 @@ def test_a_measure_that_is_cut_short_warns_too(cli, monkeypatch):
     built = cli("build", "odd-cycle", "-n", 5, "-o", "code.json", "--json")
     assert built["rounding"] is None
     assert "may decode badly" in built["warnings"][0]
+
+
+def test_with_no_time_a_safe_code_is_groups_of_equal_rows(cli):
+    code = gc.safe_code(64, 22, "bfloat16", time_limit=0)
+    assert (code.load, gc.check(code).stragglers) == (32, 31)
+    options = ["-n", "64", "-s", "22", "--dtype", "bfloat16", "--time-limit", "0", "-o", "c.json"]
+    assert "stopped early" in cli("build", "best", *options).stdout
