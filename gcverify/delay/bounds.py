@@ -22,6 +22,7 @@ from gcverify.orders.order import unchecked_order
 
 _MAX_HALVINGS = 60
 _PANELS_HALVED = 32
+_MAX_PLACES_INTEGRATED = 100_000
 _MAX_PLACES_AT_ONCE = 1 << 21
 _ROUNDING = 1e-9
 
@@ -33,23 +34,32 @@ def bound_without_repeats(
 
     For a trace it bounds the mean over the trace's own rounds, and the error is for further ones.
     """
-    numbers = itertools.count()
-    ending = OrderEnding(
-        unchecked_order([[next(numbers) for _ in range(r)] for r in loads], target)
-    )
     arrivals = Arrivals(timing, loads)
     if timing.trace and timing.distributions:
         raise Undecided("a trace with random times beside it can only be sampled")
-    if timing.trace or not arrivals.has_atoms:
+    if timing.trace:
+        return _by_quadrature(_without_repeats(loads, target), arrivals, budget)
+    if sum(loads) <= _MAX_PLACES_INTEGRATED:
+        ending = _without_repeats(loads, target)
+        if not arrivals.has_atoms:
+            with suppress(Undecided):
+                return _by_quadrature(ending, arrivals, budget.portion(0.5))
         with suppress(Undecided):
-            own = budget if timing.trace else budget.portion(0.5)
-            mean = find_delay(ending, arrivals, Settings("quadrature", 0, 0, own, messages=False))
-            return mean.mean, mean.error
-    with suppress(Undecided):
-        law = ending.law(arrivals, budget.portion(0.5))
-        return math.inf if law.tail_index <= 1 else lower_sum(law.survival), 0.0
+            law = ending.law(arrivals, budget.portion(0.5))
+            return math.inf if law.tail_index <= 1 else lower_sum(law.survival), 0.0
     budget.stage = "bounding the delay"
     return lower_sum(lambda times: _too_few_results(arrivals, target, times, budget)), 0.0
+
+
+def _without_repeats(loads: Sequence[int], target: int) -> OrderEnding:
+    numbers = itertools.count()
+    return OrderEnding(unchecked_order([[next(numbers) for _ in range(r)] for r in loads], target))
+
+
+def _by_quadrature(ending: OrderEnding, arrivals: Arrivals, budget: Budget) -> tuple[float, float]:
+    """A trace is replayed instead."""
+    mean = find_delay(ending, arrivals, Settings("quadrature", 0, 0, budget, messages=False))
+    return mean.mean, mean.error
 
 
 def _too_few_results(arrivals: Arrivals, target: int, times: Floats, budget: Budget) -> Floats:

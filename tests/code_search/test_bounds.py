@@ -10,6 +10,7 @@ import pytest
 import gcverify as gc
 from gcverify.core.bitsets import mask_of
 from gcverify.core.budget import Budget
+from gcverify.delay.bounds import bound_without_repeats
 from gcverify.delay.timing import resolve_timing
 from gcverify.search.codes.bounds import delay_bound, replies_bound
 from gcverify.search.codes.constructions import polynomial_code
@@ -90,3 +91,11 @@ def test_the_matroid_search_on_a_support_refutes_no_real_code(seed):
     by_cover = sum(1 - count / math.comb(n, size) for size, count in enumerate(covers))
     assert exploration.is_finished
     assert by_cover - 1e-9 <= exploration.threshold <= checked.expected_replies
+
+
+def test_a_bound_on_very_many_places_builds_no_order(monkeypatch):
+    timing = resolve_timing("exp(1)")
+    integrated, _ = bound_without_repeats([12] * 6, 12, timing, Budget())
+    monkeypatch.setattr("gcverify.delay.bounds._MAX_PLACES_INTEGRATED", 71)
+    monkeypatch.delattr("gcverify.delay.bounds.unchecked_order")
+    assert 0 < bound_without_repeats([12] * 6, 12, timing, Budget())[0] < integrated
