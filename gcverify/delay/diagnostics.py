@@ -14,7 +14,8 @@ _SIGNIFICANCE = 0.01
 NOTABLE_RATIO = 1.1
 _NOTABLE_CORRELATION = 0.05
 _MAX_WORKERS_PAIRED = 2_000
-_SLOW_SHARE = 0.1
+# Where bursts fill much of the time, the slowest tenth is scattered among them.
+_SLOW_SHARES = (0.1, 1 / 3)
 _NOTABLE_BURSTS = 1.5
 _FEWEST_SILENT_ROUNDS = 3
 
@@ -82,11 +83,15 @@ def find_stopped(trace: Trace) -> dict[int, int]:
 
 
 def find_bursts(trace: Trace) -> str | None:
-    """The evidence, if the slowest tenth of a worker's rounds tend to follow one another."""
+    """The evidence, if a worker's slowest rounds tend to follow one another."""
+    return next(filter(None, (_bursts_among(trace, share) for share in _SLOW_SHARES)), None)
+
+
+def _bursts_among(trace: Trace, slow_share: float) -> str | None:
     rounds, times = trace.rounds, np.where(np.isfinite(trace.times), trace.times, 0)
     if rounds < 4 * FEWEST_TIMES:
         return None
-    slow = times > np.quantile(times, 1 - _SLOW_SHARE, axis=0)
+    slow = times > np.quantile(times, 1 - slow_share, axis=0)
     # Only the rounds from a worker's first reply to its last count, so that a death is no burst.
     lives = rounds - (times > 0).argmax(axis=0) - (times > 0)[::-1].argmax(axis=0)
     counts, repeats = slow.sum(axis=0), (slow[1:] & slow[:-1]).sum(axis=0)

@@ -102,6 +102,12 @@ def test_bursts_are_told_from_slowness_at_random():
     assert "bursts (for worker 6, " in " ".join(gc.fit_trace(times).warnings)
 
 
+def test_bursts_that_fill_a_third_of_the_rounds():
+    times = 0.5 + np.random.default_rng(0).exponential(1, (300, 6))
+    times[np.arange(300) % 60 < 20, 1] *= 8
+    assert find_bursts(gc.Trace(times)).startswith("for worker 2, ")
+
+
 def test_a_time_of_zero_is_pointed_out():
     times = np.random.default_rng(6).lognormal(0, 1, (100, 8))
     times[0, 0] = 0
