@@ -72,7 +72,7 @@ def _bound(result: CodeSearchResult) -> str:
     if result.status == "optimal":
         reach = "met, so no code over any field does better"
     if result.bound_source == "formula":
-        return f"{reach}. It is a theorem, since the replies must hold every part"
+        return f"{reach}. It is a theorem"
     stored = " that the atlas records" if result.bound_stored else ""
     return f"{reach}. It is from an exhaustive search over matroids{stored}"
 
