@@ -17,22 +17,33 @@ from gcverify.render.words import braced
 if TYPE_CHECKING:
     from gcverify.codes.numerical.stability import Amplification, LeastSquaresLoss
 
+_MAX_ENTRIES_FOR_A_CHECK = 100_000
+
 
 def warn_of_rounding(description: Description, code: GradientCode, budget: Budget) -> None:
-    """Warn, with the figure, if the code decodes badly in float32, or if that is not known."""
+    """Warn, with the figure, if the code decodes badly in float32, or if that is not known.
+
+    `check` hands out no code, and must stay fast, so it looks only where that costs little.
+    """
     if code.parameters or characteristic_of(code):
         return
     worst, measured = None, description.data.get("amplification")
+    is_check = description.kind == "check"
     if isinstance(measured, dict):
         worst = Worst(measured["factor"], measured["method"] == "all-sets")
+    elif is_check and code.workers * code.parts > _MAX_ENTRIES_FOR_A_CHECK:
+        worst = Worst(0, False)
     else:
         try:
             with budget.until_stopped():
-                worst = quick_worst(code, budget)
+                worst = quick_worst(code, budget, 0) if is_check else quick_worst(code, budget)
         except InputError:  # It never decodes, or its entries are beyond floating point.
             return
         description.is_interrupted |= budget.is_interrupted
     single = float_type("float32")
+    if worst is not None and not worst.factor:
+        description.data["rounding"] = None
+        return
     description.data["rounding"] = worst and {
         "factor": worst.factor,
         "float32_error": worst.factor * single.rounding,
@@ -46,11 +57,11 @@ def warn_of_rounding(description: Description, code: GradientCode, budget: Budge
         description.warnings = [*description.warnings, warning]
     elif worst.factor > single.amplification_limit:
         description.warnings = [*description.warnings, _bad_in_floats(worst)]
-        if description.kind == "check":
+        if is_check:
             error = worst.factor * single.rounding
             description.headline += f", but decoding in float32 can be off by {_share(error)}"
             description.headline += "" if worst.is_of_all_sets else " or more"
-    elif not worst.is_of_all_sets and measured is None:
+    elif not (worst.is_of_all_sets or is_check):
         error = worst.factor * single.rounding
         text = f"off by {_share(error)} at worst in a sample of sets, which does not prove it safe"
         description.facts.append(("in float32", text))

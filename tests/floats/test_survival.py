@@ -151,3 +151,11 @@ def test_with_no_time_a_safe_code_is_groups_of_equal_rows(cli):
     assert (code.load, gc.check(code).stragglers) == (32, 31)
     options = ["-n", "64", "-s", "22", "--dtype", "bfloat16", "--time-limit", "0", "-o", "c.json"]
     assert "stopped early" in cli("build", "best", *options).stdout
+
+
+def test_check_sees_a_fragile_cyclic_code_and_claims_nothing_of_a_dense_one(cli):
+    gc.write_code(gc.cyclic_mds_code(64, 22), "cyclic.json")
+    assert "but decoding in float32 can be off by" in cli("check", "cyclic.json").stdout
+    gc.write_code(gc.GradientCode([[1, x, x * x] for x in range(2, 14)]), "dense.json")
+    assert cli("check", "dense.json", "--json")["rounding"] is None
+    assert cli("check", "dense.json", "--json", "--amplification")["rounding"]["factor"] >= 1

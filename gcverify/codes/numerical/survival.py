@@ -38,7 +38,8 @@ def quick_worst(
 ) -> Worst:
     """Equal blocks are measured once, so a code costs what its different seeds do.
 
-    In a large block, a factor above `enough` ends the search.
+    In a large block, a factor above `enough` ends the search. With no `max_sets`, such a block is
+    tried only without a run of workers, and its factor is 0 if that is not quickly solved.
     It raises `InputError` if the code never decodes, or has entries beyond floating point.
     """
     if precision_of(code) is not None:
@@ -83,8 +84,9 @@ def _worst_of_block(table: Table, budget: Budget, max_sets: int, enough: float) 
                 for column in columns
             )
             return Worst(float(f"{factor:.12g}"), True)
-    after_a_run = factor_after_a_run(table, budget) if block.workers > _MAX_ROWS_SEARCHED else None
-    if (after_a_run or 0) > enough:
+    tries_a_run = block.workers > _MAX_ROWS_SEARCHED or not max_sets
+    after_a_run = factor_after_a_run(table, budget) if tries_a_run else None
+    if (after_a_run or 0) > enough or not max_sets:
         return Worst(after_a_run or 0, False)
     try:
         return _worst_in_doubles(block, budget, max_sets)
