@@ -39,6 +39,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.seed_search
 	$(BIN)/python -m benchmarks.order_search
 	$(BIN)/python -m benchmarks.code_search
+	$(BIN)/python -m benchmarks.seed_certificates
+	$(BIN)/python -m benchmarks.order_search certificates
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.symbolic
 	$(BIN)/python -m benchmarks.floats

@@ -14,7 +14,6 @@ from tests.conftest import EXAMPLES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND = re.compile(r"^\$ gcverify (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
-DEAD_LINKS_OF_BENCHMARKS = {"order-search.md#benchmark", "floats.md#speed"}
 
 
 def pages_with(marker):
@@ -65,7 +64,7 @@ def test_links(page):
         if "://" not in path:
             target = page.parent / path if path else page
             assert target.exists()
-            if anchor and f"{path}#{anchor}" not in DEAD_LINKS_OF_BENCHMARKS:
+            if anchor:
                 assert anchor in anchors(target), path
 
 
