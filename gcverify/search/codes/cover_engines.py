@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -43,7 +44,7 @@ class CoveredCode:
     blocks: tuple[_Block, ...] = field(compare=False)
 
 
-class _CoverEngine:
+class _CoverEngine(ABC):
     """`slowness` is each worker's typical time for a reply."""
 
     name: FoundBy
@@ -153,6 +154,7 @@ class _CoverEngine:
         }
         return _Block(entries, tuple(covers)), spent + _WORK_OF_A_STEP * columns.steps
 
+    @abstractmethod
     def _cover(
         self,
         support: Holders,
@@ -163,7 +165,6 @@ class _CoverEngine:
         draw: random.Random,
     ) -> tuple[Cover | None, float]:
         """A cheap new cover without the `barred` rows, and the work spent."""
-        raise NotImplementedError
 
 
 def _twins(holders: Sequence[tuple[int, ...]], *, merge: bool) -> dict[int, list[int]]:

@@ -7,6 +7,7 @@ With F the chance that the present partition is done, a piece that is done with 
 import itertools
 import math
 import random
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -26,7 +27,7 @@ _WORK_OF_AN_OPTION = 5e-5
 _WORK_OF_A_MOVE = 3e-4
 
 
-class _PartitionEngine:
+class _PartitionEngine(ABC):
     name: FoundBy
 
     def __init__(
@@ -45,10 +46,11 @@ class _PartitionEngine:
         if isinstance(solution, Partition):
             self._best = min(self._best or solution, solution)
 
+    @abstractmethod
     def _improved(
         self, start: Partition, work: float, draw: random.Random
     ) -> tuple[Partition, float]:
-        raise NotImplementedError
+        """A partition found from `start`, and the work spent."""
 
 
 class OrToolsPartitions(_PartitionEngine):
