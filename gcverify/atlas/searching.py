@@ -9,7 +9,7 @@ from typing import get_args
 from gcverify.atlas.composing import Composer
 from gcverify.atlas.designs import build, kinds_in
 from gcverify.atlas.entries import atlas_entry
-from gcverify.atlas.seed_atlas import MAX_SEED_WORKERS, packaged_atlas
+from gcverify.atlas.seed_atlas import MAX_SEED_WORKERS, SeedAtlas, packaged_atlas
 from gcverify.codes.code import GradientCode
 from gcverify.codes.combinations import repeat_code
 from gcverify.core.budget import Budget, ProgressCallback
@@ -33,6 +33,7 @@ from gcverify.search.seeds.search import MeanBound, SeedSearch
 MAX_WORKERS_CONFIRMED = 11
 _SECONDS_TO_SET_UP = 3.0
 _MAX_SETS_OF_A_COMPOSITION = 3_000_000
+_LARGEST_STAND_IN = 256  # Time has run out by then, and a larger one takes seconds to build.
 
 
 def search_seed(
@@ -93,10 +94,14 @@ def search_seed(
     search = SeedSearch(problem, bound)
     if engine == "auto":
         search.offer_the_theorems_seed()
-        if start := _from_the_atlas(a, b, real):
+        if start := _composed(a, b, real, packaged_atlas()):
             search.offer(start, "atlas", Budget.unlimited())
     with budget.until_stopped():
         search.run(engines, confirm)
+    core = problem.least_core
+    may_stand_in = core <= _LARGEST_STAND_IN and not (search.has_a_seed or budget.is_interrupted)
+    if may_stand_in and (stand_in := _composed(core, b, real, SeedAtlas({}))):
+        search.offer(stand_in, "construction", Budget.unlimited())
     text = str(model) if isinstance(model, str) else None
     warnings = timing.warnings if timing else ()
     return budget.finish(
@@ -132,9 +137,8 @@ def _row_times(timing: Timing | None, rows: int, copies: int) -> Workers | None:
     return Workers([times.common], copies)
 
 
-def _from_the_atlas(a: int, b: int, real: bool) -> GradientCode | None:
-    """The seed of `best_code`, if `check` can count its sets quickly. Else that of its core."""
-    atlas = packaged_atlas()
+def _composed(a: int, b: int, real: bool, atlas: SeedAtlas) -> GradientCode | None:
+    """The seed that `best_code` would make, or else its core, if `check` can count it quickly."""
     composer = Composer(atlas, real)
     design = composer.best(a, b).design
     if kinds_in(design) & {"gate", "pencils"}:

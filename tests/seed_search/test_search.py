@@ -84,7 +84,7 @@ def test_the_delay_as_objective(model):
 )
 def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
     # The atlas's own seed would win whatever the random choices.
-    monkeypatch.setattr("gcverify.atlas.searching._from_the_atlas", lambda *_: None)
+    monkeypatch.setattr("gcverify.atlas.searching._composed", lambda *_: None)
     first = gc.search_seed(a, b, seed=7, work=0.6, engine=engine)
     monkeypatch.setattr("gcverify.core.budget.core_count", lambda: 1)
     assert gc.search_seed(a, b, seed=7, work=first.work, engine=engine) == first
@@ -94,9 +94,17 @@ def test_a_seed_and_work_repeat_a_run_on_any_cores(monkeypatch, a, b, engine):
 def test_no_time_still_gives_a_seed_or_is_undecided():
     for engine in ("auto", "or-tools", "annealing"):
         assert_is_its_seed(gc.search_seed(13, 8, time_limit=0, engine=engine), 13, 8)
-    assert gc.search_seed(64, 37, time_limit=0, engine="annealing").exact == 28
+    assert gc.search_seed(64, 43, time_limit=0, engine="annealing").exact == 22
     with pytest.raises(gc.Undecided, match="too large to verify"):
-        gc.search_seed(64, 37, real=True, time_limit=0, engine="annealing")
+        gc.search_seed(64, 43, real=True, time_limit=0, engine="annealing")
+
+
+@pytest.mark.parametrize(("a", "b", "rank"), [(21, 13, 4), (64, 37, 6)])
+def test_a_composition_of_constructions_stands_in_before_a_classical_seed(a, b, rank):
+    result = gc.search_seed(a, b, real=True, time_limit=0, engine="or-tools")
+    assert_is_its_seed(result, a, b)
+    assert result.engine == "construction"
+    assert result.exact < rank < a - b + 1
 
 
 def test_the_command(cli):

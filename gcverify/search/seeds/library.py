@@ -52,8 +52,10 @@ def in_floating_point(code: GradientCode) -> NDArray[np.complex128]:
 def sets_to_check(code: GradientCode) -> int:
     """About how many sets `check` visits, if the code is one block."""
     matrix = in_floating_point(code)
-    rows = len(np.unique(matrix != 0, axis=0))
     matrix /= np.abs(matrix).max(axis=0)
+    # Only parallel rows are merged. Those of a pencil share their zeros, yet differ.
+    leading = matrix[np.arange(len(matrix)), (matrix != 0).argmax(axis=1), None]
+    rows = len(np.unique((matrix / leading).round(8) + 0.0, axis=0))
     return math.comb(rows, min(int(np.linalg.matrix_rank(matrix)), rows // 2))
 
 

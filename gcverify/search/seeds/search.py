@@ -79,6 +79,10 @@ class SeedSearch:
         if core := plain_seed(problem.least_core, self._b):
             self.offer(core, "construction", Budget.unlimited())
 
+    @property
+    def has_a_seed(self) -> bool:
+        return self._best is not None
+
     def offer_the_theorems_seed(self) -> None:
         """For the whole seed, or else for its least core."""
         for workers in dict.fromkeys([self._a, self._problem.least_core]):
