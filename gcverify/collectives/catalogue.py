@@ -42,10 +42,10 @@ class Algorithm:
         """A hierarchical algorithm, once it is known on which node each rank is."""
         return replace(self, rounds=partial(self.rounds, nodes=nodes))
 
-    def cost(self, ranks: int, budget: Budget) -> CollectiveCost:
+    def cost(self, ranks: int, budget: Budget, root: int = 0) -> CollectiveCost:
         """Counted from the rounds as they are made, without keeping or running them."""
         budget.stage = f"counting the cost of {self.name}"
-        return cost_of_rounds(self.rounds(ranks, 0), self.chunks(ranks), budget)
+        return cost_of_rounds(self.rounds(ranks, root), self.chunks(ranks), budget)
 
 
 ALGORITHMS = (

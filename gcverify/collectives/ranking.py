@@ -198,7 +198,7 @@ class ScheduleTimer:
 
     def built_ins(self, collective: str, ranks: int, root: int) -> Iterator[TimedAlgorithm]:
         for algorithm in algorithms_for(collective, self.nodes):
-            cost, rounds = algorithm.cost(ranks, self.budget), algorithm.rounds(ranks, root)
+            cost, rounds = algorithm.cost(ranks, self.budget, root), algorithm.rounds(ranks, root)
             yield self.option(algorithm.name, cost, rounds, algorithm.chunks(ranks), built_in=True)
 
     def option(

@@ -323,3 +323,20 @@ def test_a_plan_takes_the_topology(cli, tmp_path):
     graph.add_edge("master", "node0", latency=0, bandwidth=1e8)
     nx.write_graphml(graph, tmp_path / "apart")
     assert options("--topology", "apart")["uncoded-master"]["send_back"] >= 10
+
+
+@pytest.mark.parametrize(("ranks", "nodes"), [(3, 2), (7, 6), (7, 3)])
+@pytest.mark.parametrize("collective", ["reduce", "broadcast"])
+def test_a_ranking_agrees_with_check_at_every_root(collective, ranks, nodes):
+    network = Network(0, 1, 1, nodes=nodes)
+    for root in range(ranks):
+        for option in rank_collective(collective, ranks, 7, network, root=root).options:
+            schedule = builtin_schedule(option.name, ranks, root=root, network=network)
+            checked = check_schedule(schedule, network=network, size=7)
+            assert (option.cost, option.seconds) == (checked.cost, checked.seconds)
+
+
+def test_a_claim_says_that_it_is_not_about_shared_links(cli):
+    command = "collective", "check", "recursive-doubling-allreduce", "-p", 8, "--nodes", 2
+    result = cli(*command, "--alpha", 0, "--beta", 1, "--claim", "3*(alpha+n*beta+n*gamma)")
+    assert "at the claimed cost, if no link is shared" in " ".join(result.stdout.split())

@@ -81,7 +81,10 @@ def _headline(result: ScheduleResult) -> str:
         "refuted": ", but not at the claimed cost",
         "undecided": ", but the claim is not settled",
     }
-    return f"computes {task}" + (endings[result.verdict] if result.claim else "")
+    if not result.claim:
+        return f"computes {task}"
+    is_shared = result.network is not None and result.network.has_shared_links
+    return f"computes {task}{endings[result.verdict]}" + ", if no link is shared" * is_shared
 
 
 def _on_the_network(result: ScheduleResult) -> list[tuple[str, str]]:
