@@ -21,7 +21,7 @@ class Cyclotomic(Displayed):
     """An exact element of a cyclotomic field: a rational polynomial in a root of unity.
 
     Numbers from different fields mix freely with each other, and with `int` and `Fraction`.
-    `str` gives the form used in files, and `complex` the nearest floating-point value.
+    `str` gives the form used in files, and `complex` or `float` the nearest floating-point value.
 
     Args:
         value: A rational number. Other numbers come from `root_of_unity` and `parse_number`.
@@ -139,6 +139,11 @@ class Cyclotomic(Displayed):
                     )
                     return complex(real, imaginary)
             precision *= 2
+
+    def __float__(self) -> float:
+        if (value := complex(self)).imag:
+            raise TypeError(f"{quoted(str(self))} is not real")
+        return value.real
 
     def __str__(self) -> str:
         return format_element(self._element, self._order)

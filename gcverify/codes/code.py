@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -19,7 +20,7 @@ from gcverify.codes.precision import Precision, valid_tolerance
 from gcverify.codes.prime_fields import over_prime_field
 from gcverify.codes.table import Table, require_shape
 from gcverify.core.budget import Budget
-from gcverify.core.errors import InputError, require_integer
+from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.core.notebook import Displayed
 from gcverify.core.reading import Reading
 
@@ -69,7 +70,10 @@ class GradientCode(Displayed):
     ) -> None:
         source: Any = rows
         if hasattr(source, "to_Matrix"):
-            field = field or (str(source.domain) if source.domain.is_FiniteField else None)
+            ground = source.domain
+            while ground.is_Composite:  # Such as GF(2)[x].
+                ground = ground.domain
+            field = field or (str(ground) if ground.is_FiniteField else None)
             source = source.to_Matrix()
         names = _symbols_in(source) if parameters is None else parameters
         code = parse_code(source, Budget.unlimited(), field=field, parameters=names)
@@ -175,10 +179,12 @@ class GradientCode(Displayed):
         >>> list(GradientCode([[1, 0]]).to_networkx().edges)
         [(('worker', 0), ('part', 0))]
         """
-        rows = [{j: row[j] for j in js} for row, js in zip(self.rows, self.assignment, strict=True)]
+        held = zip(self.rows, self.assignment, strict=True)
+        rows = [{part: _as_weight(row[part]) for part in parts} for row, parts in held]
         graph = holding_graph(rows, self.parts, "part", "weight")
-        graph.graph.update(stragglers=self.stragglers, field=self.field)
-        graph.graph.update(parameters=self.parameters, rounding=precision_without_noise(self))
+        facts = {"stragglers": self.stragglers, "field": self.field}
+        more = {"parameters": self.parameters or None, "rounding": precision_without_noise(self)}
+        graph.graph.update(fact for fact in (facts | more).items() if fact[1] is not None)
         return graph
 
     @staticmethod
@@ -268,6 +274,14 @@ def parse_code(
     return assemble(table.transposed() if transpose else table, precision, None)
 
 
+def _as_weight(entry: object) -> object:
+    """NetworkX computes with Python's integers, and writes them to files."""
+    if isinstance(entry, Cyclotomic) and entry.order == 1:
+        [value] = entry.coefficients
+        return value.numerator if value.denominator == 1 else entry
+    return entry
+
+
 def _of_family(family: Family, stragglers: object) -> GradientCode:
     code = assemble(family.support(), None, stragglers)
     code._family = family
@@ -280,7 +294,10 @@ def _symbols_in(rows: Any) -> list[str]:
     for row in rows if isinstance(rows, list | tuple) else ():
         if isinstance(row, list | tuple) and not _TYPES_WITHOUT_SYMBOLS.issuperset(map(type, row)):
             cells += row
-    names = {str(symbol): None for cell in cells for symbol in getattr(cell, "free_symbols", ())}
+    symbols = {symbol for cell in cells for symbol in getattr(cell, "free_symbols", ())}
+    names = Counter(map(str, symbols))
+    for name in sorted(name for name, count in names.items() if count > 1):
+        raise InputError(f"two different symbols are named {quoted(name)}; rename one")
     declared = {name: None for cell in cells for name in getattr(cell, "parameters", ())}
     return [*declared, *sorted(names.keys() - declared)]
 

@@ -41,3 +41,22 @@ def test_a_graph_must_say_which_nodes_are_workers():
     for bad, message in ((graph, "one side"), (nx.path_graph(3), "bipartite")):
         with pytest.raises(gc.InputError, match=message):
             gc.GradientCode.from_networkx(bad)
+
+
+def test_sympy_input_is_not_reinterpreted():
+    x = sympy.Symbol("x")
+    for domain in (sympy.GF(2)[x], sympy.GF(2).frac_field(x)):
+        with pytest.raises(gc.InputError, match=r"over GF\(2\) cannot have parameters"):
+            gc.GradientCode(sympy.Matrix([[1, 1], [x, 0]]).to_DM(domain))
+    with pytest.raises(gc.InputError, match="two different symbols are named 'x'"):
+        gc.GradientCode(sympy.Matrix([[x, sympy.Symbol("x", positive=True)]]))
+
+
+def test_networkx_can_compute_with_the_graph_and_write_it(tmp_path):
+    graph = gc.GradientCode([["1/2", "sqrt(2)"], [0, -3]]).to_networkx()
+    assert nx.to_numpy_array(graph)[:2, 2:].tolist() == [[0.5, 2**0.5], [0, -3]]
+    with pytest.raises(TypeError, match="not real"):
+        float(gc.parse_number("i"))
+    code = gc.fractional_code(4, 1)
+    nx.write_graphml(code.to_networkx(), tmp_path / "code.graphml")
+    assert gc.GradientCode.from_networkx(nx.read_graphml(tmp_path / "code.graphml")) == code
