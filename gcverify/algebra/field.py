@@ -117,10 +117,13 @@ class PrimeField(Field):
         return fmpq_poly([number[0].p * inverse % self.characteristic])
 
 
+_INFINITE_FIELD = r"QQ?|RR?|CC?|Q\(W[0-9]+\)|(THE)?(RATIONAL|REAL|COMPLEX|CYCLOTOMIC)(S|NUMBERS)?"
+
+
 def named_prime_field(name: object) -> PrimeField | None:
     """The field that a name such as "GF(7)" stands for; None for the complex numbers or a part."""
     text = re.sub(r"[\s{}]", "", name).upper() if isinstance(name, str) else ""
-    if name is None or re.fullmatch(r"QQ?|RR?|CC?|Q\(W[0-9]+\)|RATIONAL|REAL|COMPLEX", text):
+    if name is None or re.fullmatch(_INFINITE_FIELD, text):
         return None
     if not (match := re.fullmatch(r"(?:GF|F)(?:\(([0-9]{1,40})\)|_?([0-9]{1,40}))", text)):
         raise InputError(f'the field must be "GF(p)" for a prime p, or "Q", not {quoted(name)}')

@@ -50,8 +50,7 @@ class Arrivals:
             times = source.task_times if isinstance(source, Trace) else None
             if times is not None and times.shape[2] < needed:
                 raise InputError(
-                    f"the trace has times for {times.shape[2]:,} tasks a worker, but {needed:,} "
-                    "are needed"
+                    f"{needed:,} tasks a worker need times, but the trace has {times.shape[2]:,}"
                 )
         self._is_compact = timing.is_plain and not shuffled
         self.width = self.workers

@@ -99,7 +99,7 @@ def _built_in(name: str, arguments: list[str]) -> BuiltIn:
             number = parse_number(argument)
         except InputError:
             number = None
-        if number is None or number.order != 1 or len(str(number)) > 200:
+        if number is None or number.order != 1:
             raise InputError(f"{parameter} must be a number, not {quoted(argument.strip())}")
         value = sum(number.coefficients, Fraction(0))
         if value <= 0 < lowest or value < 0 == lowest:
@@ -107,6 +107,8 @@ def _built_in(name: str, arguments: list[str]) -> BuiltIn:
             raise InputError(f"{parameter} must {needed}, but it is {argument.strip()}")
         if not lowest <= value <= highest:
             raise InputError(f"{parameter} must be from {float(lowest):g} to {float(highest):g}")
+        if len(str(number)) > 200:
+            raise InputError(f"{parameter} has more than 200 digits")
         values.append(value)
     if name == "exp":
         return BuiltIn("shifted-exp", (Fraction(0), values[0]))

@@ -142,7 +142,7 @@ def test_a_trace_with_a_time_per_task():
     code = gc.odd_cycle_code(3)
     ends = play_code(code, tasks[:, :3, :2].sum(2))
     assert gc.evaluate_delay(code, gc.Trace(tasks[:, :3])).mean == pytest.approx(ends.mean())
-    with pytest.raises(gc.InputError, match="times for 3 tasks a worker, but 4"):
+    with pytest.raises(gc.InputError, match="4 tasks a worker need times, but the trace has 3"):
         gc.evaluate_delay(gc.cyclic_order(4, 4), gc.Trace(tasks))
     with pytest.raises(gc.InputError, match="a time for each task"):
         gc.evaluate_delay(order, gc.Trace(tasks[:, :, 0]), independent_tasks=True)

@@ -23,6 +23,7 @@ def saved(tmp_path):
         ("B = ones(2) - ...\n[1 2; 3 4];", "longer expression"),
         (r"\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} + I", "cannot apply"),
         (r"\begin{pmatrix} 1\frac{1}{2} & 2 \end{pmatrix}", "mixed number"),
+        ("B =\n\n Common scale factor is 1000\n\n  0.001  0.002\n", "abridged"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market"),
     ],
 )
@@ -95,13 +96,18 @@ def beside(labels, times):
 def test_numbers_that_label_a_trace_are_not_times(saved, times, header, index):
     rows = times.tolist() if index is None else beside(index, times.tolist())
     text = table(*([header] if header else []), *rows)
-    layout = None
-    if times is MILLISECONDS and (header is None or header[0] in (1, "n")):
-        # Among whole times, only an option can tell numbers that have no name from times.
+    assert np.array_equal(gc.read_trace(saved(text)).times, times)
+
+
+def test_a_count_of_the_size_of_whole_times_needs_an_option(saved):
+    times = MILLISECONDS // 100
+    for rows, layout in [
+        ([range(1, 9), *times], gc.TableLayout(header=True)),
+        (beside(SKIPPING, times), gc.TableLayout(label_column=0)),
+    ]:
         with pytest.raises(gc.InputError, match=r"--header|--label-column"):
-            gc.read_trace(saved(text))
-        layout = gc.TableLayout(label_column=0) if index else gc.TableLayout(header=True)
-    assert np.array_equal(gc.read_trace(saved(text), layout=layout).times, times)
+            gc.read_trace(saved(table(*rows)))
+        assert np.array_equal(gc.read_trace(saved(table(*rows)), layout=layout).times, times)
 
 
 def test_labels_are_told_by_their_values_in_any_format(saved, tmp_path):
@@ -169,3 +175,104 @@ def test_an_entry_that_is_small_only_in_its_row_is_no_noise():
 def test_a_sampled_optimum_is_not_its_own_lower_bound():
     result = gc.search_order(13, 1, "exp(1)", work=0)
     assert result.lower_bound <= sum(1 / i for i in range(1, 14)) + 1e-12
+
+
+IN_BLOCKS = "     [,1] [,2] [,3]\n[1,] 1 1 0\n[2,] 0 1 1\n     [,4] [,5]\n[1,] 1 1\n[2,] 1 1\n"
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "message"),
+    [
+        (gc.read_code, IN_BLOCKS, "printed in blocks"),
+        (gc.read_code, "   a b c\nW1 1 1 0\n\n   d e\nW1 1 1\n", "printed in blocks"),
+        (gc.read_code, "  [,1] [,2] [,3]\n[1,] 1 1 0\n[2,] 0 1 1\n> dim(B)\n[1] 2 3\n", "several"),
+        (gc.read_trace, "date,a,b\nmon,1.5,2\ntue,1,2\ndate,a,b,c\nwed,1,2,3\n", "several"),
+        (gc.read_code, "W1 1, 1, 1\nW2 0, 1, 1\nW3 0, 1, 1\n", "data or part of a label"),
+        (gc.read_code, "W1:1,1,1\nW2:0,1,1\nW3:0,1,1\n", "data or part of a label"),
+        (gc.read_code, "x y 0\n1 1 1\n1 1 1\n", "unknown symbol 'x'"),
+        (gc.read_code, "alpha beta 0\n1 1 1\n1 1 1\n", "unknown symbol 'alpha'"),
+        (gc.read_code, r"\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix}^{\top} + I", "cannot apply"),
+        (gc.read_code, r"\overline{\begin{pmatrix} i & 2 \end{pmatrix}}", "cannot apply"),
+    ],
+)
+def test_no_data_is_dropped_as_a_title_or_a_label(saved, reader, text, message):
+    with pytest.raises(gc.InputError, match=message):
+        reader(saved(text))
+
+
+@pytest.mark.parametrize("cell", ["########", "#NV", "#N/D", "#¡DIV/0!", "#ÜBERLAUF!", "#ДЕЛ/0!"])
+@pytest.mark.parametrize("reader", [gc.read_code, gc.read_trace])
+@pytest.mark.parametrize(
+    "table", ["1,1,1\n?,0,0\n1,1,1\n", "?,1,1\n?,0,1\n", "a,b,c\n1,?,1\n1,?,2\n"]
+)
+def test_a_cell_that_a_spreadsheet_could_not_show_is_refused(saved, reader, table, cell):
+    with pytest.raises(gc.InputError, match=cell):
+        reader(saved(table.replace("?", cell)))
+
+
+@pytest.mark.parametrize("comment", ["#0,1", "#1,0", "#W1,0", "########", "####,", "#A,B"])
+def test_comments_that_look_like_such_cells(saved, comment):
+    assert gc.read_code(saved(f"1,0\n{comment}\n0,1\n")) == gc.GradientCode([[1, 0], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    "cell", ['"1,200.5"', "1'200", "1:02.5", ">60", "1/2", "np.float64(2.1)", "tensor(2.1)", "?"]
+)
+def test_a_worker_whose_times_cannot_be_read_is_no_column_of_remarks(saved, cell):
+    with pytest.raises(gc.InputError, match=r"column 2.*not a number"):
+        gc.read_trace(saved(f"ada,bob,cy\n950,{cell},900\n910,{cell},800\n"))
+
+
+@pytest.mark.parametrize("cell", ["ok", "a100", "2024-01-31", "31.01.2024", "10:32:01", "10.0.0.1"])
+def test_remarks_may_have_digits(saved, cell):
+    assert gc.read_trace(saved(f"ada,info,cy\n1.5,{cell},2\n2.5,{cell},1\n")).names == ("ada", "cy")
+
+
+@pytest.mark.parametrize("cell", ["<NA>", "NaT", "∞", "—", "Indeterminate"])
+def test_a_worker_that_never_replied_is_kept(saved, cell):
+    trace = gc.read_trace(saved(f"ada bob cy\n1.5 {cell} 3.2\n1.1 {cell} 3.3\n"))
+    assert trace.times.tolist() == [[1.5, np.inf, 3.2], [1.1, np.inf, 3.3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("W1: 1, 1, 1\nW2: 0, 1, 1\n", [[1, 1, 1], [0, 1, 1]]),
+        ("Title: my code\n1: 1; 1; 1\n2: 0; 1; 1\n", [[1, 1, 1], [0, 1, 1]]),
+        ("worker: a, b\nada: 2, 1\nbob: 0, 1\n", [[2, 1], [0, 1]]),
+        ("rank: 0, 1, 1\nrank: 1, 0, 1\n", [[1, 1], [0, 1]]),
+        ("worker 1, 1, 1\nworker 2, 0, 1\n", [[1, 1], [0, 1]]),
+        ("Straggler test 3\n1 1 0\n0 1 1\n", [[1, 1, 0], [0, 1, 1]]),
+        ("n,3\ns,1\n1,1,0\n0,1,1\n", [[1, 1, 0], [0, 1, 1]]),
+        ('"V1"\n"1" 1\n"2" 2\n"3" 1\n', [[1], [2], [1]]),
+        ("{{1 -I}, {2 I}}", [["1 - i"], ["2*i"]]),
+    ],
+)
+def test_labels_and_titles_take_no_entry_with_them(saved, text, rows):
+    assert gc.read_code(saved(text)) == gc.GradientCode(rows)
+
+
+def test_orders_and_traces_keep_the_number_after_a_label(saved):
+    assert gc.read_order(saved("ada: 3, 1\nbob: 2\ncy: 1, 2\n")).orders == ((2, 0), (1,), (0, 1))
+    assert gc.read_order(saved("my 1 2\nbob 2 3 1\ncy 3 1\n")).orders == ((0, 1), (1, 2, 0), (2, 0))
+    trace = gc.read_trace(saved("step 1: 9.5, 1.2\nstep 2: 9.1, 1.3\n"))
+    assert trace.times.tolist() == [[9.5, 1.2], [9.1, 1.3]]
+
+
+def test_a_column_of_tasks_counts_only_where_a_round_has_several(saved):
+    trace = gc.read_trace(saved("round,worker,task,ms\n1,a,fit,1\n1,b,fit,2\n2,a,fit,3\n2,b,fit,1"))
+    assert (trace.times.tolist(), trace.task_times) == ([[1, 2], [3, 1]], None)
+    path = saved("worker,task,seconds\na,1,1\na,2,2\nb,1,3\nb,2,4\n")
+    assert gc.read_trace(path).times.tolist() == [[1, 3], [2, 4]]
+    trace = gc.read_trace(path, layout=gc.TableLayout(task_column="task"))
+    assert trace.task_times.tolist() == [[[1, 2], [3, 4]]]
+
+
+@pytest.mark.parametrize("remark", ['{"n": 2, "s": 1}', '"n=2, s=1"', "[2, 1]"])
+def test_version_1_left_the_key_parameters_to_users(saved, remark):
+    text = f'{{"version": 1, "rows": [[1], [1]], "field": "real numbers", "parameters": {remark}}}'
+    code = gc.read_code(saved(text))
+    assert code == gc.GradientCode([[1], [1]])
+    assert code.reading.skipped == ("the key 'parameters'",)
+    with pytest.raises(gc.InputError, match="parameter"):
+        gc.read_code(saved(text.replace('"version": 1', '"version": 2')))

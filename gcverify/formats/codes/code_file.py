@@ -40,10 +40,21 @@ def code_from_document(document: object, transpose: bool, budget: Budget) -> Gra
     rows, claim = _rows_and_claim(document)
     keys = document if isinstance(document, dict) else {}
     domain = {key: keys[key] for key in ("field", "parameters") if keys.get(key) is not None}
+    if has_parameters_as_a_remark(document):
+        del domain["parameters"]
     code = parse_code(rows, budget, transpose=transpose, **domain)
     if isinstance(document, dict) and "rounding" in document:
         return with_precision(code, _stated_precision(document["rounding"]), claim)
     return with_precision(code, precision_of(code), claim)
+
+
+def has_parameters_as_a_remark(document: object) -> bool:
+    """Version 1 left the key to users, who wrote such things as {"n": 8, "s": 3} under it."""
+    if not isinstance(document, dict) or (value := document.get("parameters")) is None:
+        return False
+    items = value if isinstance(value, list) else [value]
+    has_a_name = any(isinstance(item, str) and item.isidentifier() for item in items)
+    return whole(document.get("version", 1)) == 1 and not has_a_name
 
 
 def write_code(code: GradientCode | SeedResult, path: FilePath) -> None:

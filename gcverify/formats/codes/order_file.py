@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 KIND = "task-order"
 VERSION = 1
-NO_TASK = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+NO_TASK = frozenset({"", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 
 
 def order_from_document(document: Any, transpose: bool) -> TaskOrder:

@@ -213,6 +213,7 @@ def _code(
     budget.stage = "reading the entries"
     code = code_file.code_from_document(value, transpose, budget)
     skipped += _unknown_keys(value, _CODE_KEYS)
+    skipped += ["the key 'parameters'"] * code_file.has_parameters_as_a_remark(value)
     return _with_reading(with_arithmetic(code, exact, tolerance), skipped, *assumed)
 
 

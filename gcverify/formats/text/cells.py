@@ -13,8 +13,10 @@ _LOOK_ALIKES = str.maketrans(
     {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None}
 ) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-"}  # Their full-width forms.
 # Quantifiers that never give back keep these linear on long lines.
+# A spreadsheet's error in any language, such as #DIV/0! or #NV, or its #### for a narrow cell.
+_FAILED_CELL = r"[¡¿]?(?:[^\W1-9a-z]|/)++(?:[!?]|[,;\t][-+]?[0-9#])|N/A|#{2,}+[,;\t]++[-+]?[0-9#]"
 _NOT_A_ROW = re.compile(
-    r"\s*+(?:(?P<comment>#(?![A-Z/0]++[!?]|N/A|[,;\t])|%|//"
+    rf"\s*+(?:(?P<comment>#(?!(?!0){_FAILED_CELL}|[,;\t])|%|//"
     r"|>>++(?= *+$| [A-Za-z])|[0-9]++[×x][0-9]++ (?=[A-Za-z]))"  # MATLAB's prompt, and its size.
     r"|$|```|sep=.\s*$|(?=[-=+:| ]*+$).*[-=]{3})"
 )

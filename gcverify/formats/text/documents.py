@@ -37,9 +37,8 @@ _UNREAD_TEXTS = {
     r"\A\s*<(\?xml|!DOCTYPE|html|table)": "XML or HTML",
     r"^ *+\([0-9]+, ?[0-9]+\)[ \t]++(?!\([0-9]+,)\S+( [+-] \S+)?$|\A\s*<.*sparse (matrix|array)"
     r"|^# type: (sparse|diagonal|permutation)|\bSparseArray\[": "a listing of a sparse matrix",
-    r"^ *+(1\.0e[+-][0-9]+ \*|Columns? [0-9]+( (through|and) [0-9]+)?:?) *$": (
-        "MATLAB's abridged display"
-    ),
+    r"^ *+(1\.0e[+-][0-9]+ \*|Columns? [0-9]+( (through|and) [0-9]+)?:?) *$"
+    r"|^ *+Common scale factor is ": "MATLAB's abridged display",
     r"^\[[0-9]+ rows x [0-9]+ columns\]": "pandas' abridged display",
     r"^ *+[⎡⎢⎣]": "SymPy's pretty print",
     r"^(rows|orders): *(\[|\n *- )": "YAML",

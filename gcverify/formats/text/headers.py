@@ -114,7 +114,8 @@ def _lacks_corner(
     index, are_alike = table.column(0), len(set(map(family, names))) == 1
     if has_label and (subject.is_ragged or len(names) < 3 or index[0] != "0"):
         return False
-    if counts_up(index) and names[1:] and (subject.is_ragged or table.rows[0][-1]):
+    are_several = names[1:] or names[0] in ("V1", "X1")  # Any word but R's is likelier a title.
+    if counts_up(index) and are_several and (subject.is_ragged or table.rows[0][-1]):
         may_be_title = table.is_spaced or any(re.search("[ =]", name) for name in names)
         if may_be_title and not (layout.header or are_alike) and index[0] == "1":
             raise _title_or_header(names)

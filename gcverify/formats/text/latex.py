@@ -18,6 +18,8 @@ _DECORATION = re.compile(
 _OPERATOR = r"[-+*]|\\(?:cdot|times|circ|o(?:times|plus|dot))"
 _MATRIX_NAME = r"\{?\b[A-Z](?![A-Za-z])\}?(?:[_^](?:\{[^{}]*\}|\w))*"
 _SUBSCRIPT = re.compile(r"^_(?:\{[^{}]*\}|\w)")
+_TRANSPOSITION = re.compile(r"[\s{}]*+\^[\s{]*+(T|t|\\top|\\intercal)\}*")
+_FUNCTION = r"\\([dt]?frac|sqrt|otimes|omega|zeta|overline|(wide)?bar|Re|Im|exp|operatorname)"
 _TOKEN = re.compile(r"\\[A-Za-z]+|\S")
 _WORDS = {
     r"\cdot": "*",
@@ -69,9 +71,9 @@ def latex_rows(text: str, budget: Budget) -> list[list[str]] | None:
             row.append(f"({factor})*({entry})" if factor else entry)
         rows.append(row)
     after = _SUBSCRIPT.sub("", _DECORATION.sub("", after[:200]).lstrip(")] \n"))
+    if transposition := _TRANSPOSITION.match(after):
+        rows, after = transposed_rows(rows), after[transposition.end() :].lstrip(")] \n")
     power = re.sub(r"[\s{}]", "", after)
-    if re.match(r"\^(T|t|\\top|\\intercal)", power):
-        return transposed_rows(rows)
     if re.match(rf"['^/]|{_OPERATOR}", power) or re.match(rf" *{_MATRIX_NAME}", after):
         raise InputError(f"cannot apply {quoted(power, 12)} to the matrix; write out the result")
     return rows
@@ -91,7 +93,7 @@ def _factor(before: str) -> str:
         factor = ""
     if looks_like_entry(factor):
         return factor
-    if is_operand or re.search(r"\\([dt]?frac|sqrt|otimes|omega|zeta)", last.rpartition("\n")[2]):
+    if is_operand or re.search(_FUNCTION, last.rpartition("\n")[2]):
         raise InputError(f"cannot apply {quoted(last)} to the matrix; write out the result")
     return ""
 

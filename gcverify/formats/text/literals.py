@@ -50,7 +50,8 @@ def literal_rows(text: str, budget: Budget) -> tuple[list[list[str]], list[int]]
     if closing is None:
         raise InputError(f"unexpected {quoted(after.strip())} after the matrix")
     if body.lstrip().startswith("["):
-        rows = _nested_rows(body, budget)
+        has_symbols = opening["bracket"] == "{" and re.search("[A-Z]", body)  # As {1 -I} has.
+        rows = _nested_rows(body.replace("]", ",]") if has_symbols else body, budget)
     elif "]" in body and not re.search(r"\]\s*[^\s,\[]|\[[^\]]*\[", body):
         rows = _nested_rows(f"[{body}]", budget)  # One list a line.
     elif "]" in body:

@@ -41,6 +41,8 @@ def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget)
     cells = split_text(text, budget, expressions=subject.expressions, **limits)
     if cells.separator == " ":
         _join_numbered_labels(cells.rows, subject)
+    elif ": " in text:
+        _split_labels_at_colons(cells.rows, subject)
     first = first_row(cells, subject)
     table = Table(None, cells.rows[first:], cells.lines[first:], is_spaced=cells.separator == " ")
     titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
@@ -91,6 +93,20 @@ def _join_numbered_labels(rows: list[list[str]], subject: Subject) -> None:
         if numbers[1:] and numbers == sorted(set(numbers)):
             for row, number in zip(labelled, numbers, strict=True):
                 row[:2] = [f"{noun} {number}"]
+
+
+def _split_labels_at_colons(rows: list[list[str]], subject: Subject) -> None:
+    """In "ada: 3, 1" the 3 is data. In "rank: 3, 1" it is not, since every row has that word."""
+    split = [(row, *row[0].rpartition(": ")) for row in rows]
+    names = [
+        name
+        for _, name, _, cell in split
+        if name and (subject.is_number(cell.strip().replace(",", ".")) or subject.is_gap(cell))
+    ]
+    if split and split[-1][1] in names[-1:] and len(set(names[-2:])) > 1:
+        for row, name, _, cell in split:
+            if name:
+                row[:1] = [f"{name}:", cell.strip()]
 
 
 def _cell_text(value: object) -> str:

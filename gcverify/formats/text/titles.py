@@ -1,15 +1,21 @@
 """Where the titles of a table end, and its rows of data begin."""
 
 import re
+from itertools import zip_longest
 
 from gcverify.core.errors import InputError, quoted
 from gcverify.formats.text.cells import Cells
 from gcverify.formats.text.summaries import SUMMARY
 from gcverify.formats.text.table import Line, Subject, are_short_for_workers, counts_up, family
 
-TITLE_WORD = re.compile(
+_TITLE_START = re.compile(
     r"(?i)(matrix|code|coding|coefficient|order|list|table|schedule|assignment|result|example)s?"
-    r"|of|for|and|in|the|by|my|.*[=:,]|[0-9]+"
+    r"|.*[=:,]"
+)
+TITLE_WORD = re.compile(rf"{_TITLE_START.pattern}|of|for|and|in|the|by|my|[0-9]+")
+_SYMBOL = re.compile(  # As a theorist names an unknown.
+    r"([^\W\d]{1,2}|alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|rho|sigma|tau|phi"
+    r"|chi|psi|omega)_?[0-9]*"
 )
 _NAME = re.compile(r"[\w.-]+")
 
@@ -18,7 +24,9 @@ def first_row(cells: Cells, subject: Subject) -> int:
     """How many rows stand above the data."""
     top = _Top(cells, subject)
     first = next(index for index, row in enumerate(cells.rows) if not top.is_title(row))
-    return top.with_short_rows(first) if top.has_labels else first
+    first = top.with_short_rows(first) if top.has_labels else first
+    top.refuse_rows_among_titles(first)
+    return first
 
 
 class _Top:
@@ -56,7 +64,7 @@ class _Top:
                 break
             is_among_rows = header < first - 1 or family(row[0]) == family(labels)
             if not is_among_rows and (is_bare or (is_apart and not subject.is_ragged)):
-                is_name = _NAME.fullmatch(row[0]) and not TITLE_WORD.fullmatch(row[0])
+                is_name = _NAME.fullmatch(row[0]) and not _TITLE_START.fullmatch(row[0])
                 if subject.is_ragged and is_name and not is_apart and "0" not in family(labels):
                     raise InputError(
                         f"line {line}: {quoted(row[0])} may be a title or an idle worker; "
@@ -65,6 +73,25 @@ class _Top:
                 break
             first -= 1
         return first
+
+    def refuse_rows_among_titles(self, first: int) -> None:
+        """R and pandas print a wide table in blocks, and a log may gain a column on its way."""
+        rows, lines = self._cells.rows, self._cells.lines
+        found = [index for index, row in enumerate(rows[:first]) if self._is_labelled_row(row)]
+        labels = {row[0] for row in rows[first:]} if found else set()
+        for index, following in zip_longest(found, found[1:]):
+            is_in_a_block = following == index + 1 and len(rows[following]) == len(rows[index])
+            if is_in_a_block or rows[index][0] in labels:
+                raise InputError(
+                    f"line {lines[index]} has {len(rows[index])} cells, but line {lines[first]} "
+                    f"has {len(rows[first])}, as if there were several tables, or one printed in "
+                    "blocks; save a single whole table, and put # before a title"
+                )
+
+    def _is_labelled_row(self, row: Line) -> bool:
+        if self._is_sentence(row) or self._subject.is_label_name(row[0].lower()):
+            return False
+        return sum(map(bool, row[1:])) > 1 and self._has_data(row)
 
     def _is_word(self, cell: str) -> bool:
         return not (self._subject.is_gap(cell) or self._subject.is_number(cell.replace(",", ".")))
@@ -81,5 +108,9 @@ class _Top:
         return any(re.search("[0-9]", cell) and not self._is_word(cell) for cell in row)
 
     def _is_sentence(self, row: Line) -> bool:
-        has_words = TITLE_WORD.fullmatch(row[0].rstrip(":")) or any(map(self._is_word, row[1:]))
-        return self._cells.separator == " " and self._is_word(row[0]) and bool(has_words)
+        if self._cells.separator != " " or not self._is_word(row[0]):
+            return False
+        words = list(filter(self._is_word, row))
+        if words[1:]:
+            return any(TITLE_WORD.fullmatch(word) or not _SYMBOL.fullmatch(word) for word in words)
+        return bool(_TITLE_START.fullmatch(row[0].rstrip(":")))

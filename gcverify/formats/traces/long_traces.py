@@ -80,13 +80,13 @@ def long_trace(table: Table, layout: TableLayout, budget: Budget) -> Trace:
     workers, labels = _places(table.column(of_worker), with_gaps=True)
     if absent := len(labels) - len(np.unique(workers)):
         table.assumed.append(f"gaps in the numbering are workers that never replied ({absent:,})")
-    rounds = _rounds(table, of_round, workers)
+    task_numbers = sum(_places(table.column(column))[0] for column in of_task)
+    rounds = _rounds(table, of_round, workers + task_numbers * len(labels))
     places = (rounds, workers, *(_turns(rounds * len(labels) + workers) for _ in of_task))
     shape = tuple(int(axis.max()) + 1 for axis in places)
     if math.prod(shape) > MAX_CELLS:
         raise InputError(f"the trace has more than {MAX_CELLS:,} rounds times workers")
-    tasks = (_places(table.column(column))[0] for column in of_task)
-    keys = rounds * len(labels) + workers + sum(tasks) * (shape[0] * len(labels))
+    keys = rounds * len(labels) + workers + task_numbers * (shape[0] * len(labels))
     for row in np.flatnonzero(_turns(keys))[:1]:
         cells = table.rows[row]
         raise InputError(
@@ -155,6 +155,13 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
             "repeats; give `fit --transpose` if each row is a worker, or else --columns"
         )
     of_round = of_round or [c for c in of_index if len(set(table.column(c))) < len(table.rows)]
+    turns = zip(*map(table.column, (*of_round, worker)), strict=True)
+    if (
+        of_task
+        and layout.task_column is None
+        and (not of_round or len({*turns}) == len(table.rows))
+    ):
+        of_task = []  # With one row for a worker's round, it only says what the work was.
     for column in of_round if len(of_round) > 1 and not of_task else ():
         # Where the steps alone tell the rounds apart, a batch may be a size.
         rounds, workers = table.column(column), table.column(worker)
@@ -190,7 +197,10 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
 
 
 def _rounds(table: Table, columns: list[int], workers: np.ndarray) -> np.ndarray:
-    """Several columns, such as epoch and step, name a round together."""
+    """Several columns, such as epoch and step, name a round together.
+
+    With none, a round begins when one of `workers` repeats. Each task of a worker counts as one.
+    """
     if not columns:
         if len(set(Counter(workers.tolist()).values())) > 1:
             raise InputError(

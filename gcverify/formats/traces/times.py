@@ -14,9 +14,8 @@ from gcverify.delay.distributions import Floats
 from gcverify.delay.trace import MAX_TRACE_TIME
 from gcverify.formats.text.table import NUMBER, Line, Subject, Table, counts_up, whole_numbers
 
-NO_REPLY = dict.fromkeys(
-    ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"), math.inf
-)
+_BLANKS = ("", "-", "—", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "indeterminate")
+NO_REPLY = dict.fromkeys((*_BLANKS, "inf", "infinity", "∞"), math.inf)
 FAILURE = re.compile(r"time[d_ -]*out|fail(ed|ure)?|error|dead|lost|dnf|crash(ed)?|missing")
 UNIT = re.compile(r"(?<![a-z])([mµμun]?s|secs?|seconds|min)(?![a-z])")
 _WITH_UNIT = re.compile(rf"[0-9.]+ ?{UNIT.pattern}")
@@ -54,11 +53,20 @@ def _are_labels(cells: Line, others: Callable[[], Iterable[str]]) -> bool | None
         return True
     if mostly_have_decimals(others()):
         return len(cells) >= 5 or (None if len(cells) == 4 or counts_up(cells[:3]) else False)
+    if len(numbers) >= 8 and _is_a_count_far_below(numbers, others()):
+        return True
     is_run = len(cells) >= 5 and len({b - a for a, b in pairwise(numbers)}) == 1
     if (is_run and len(cells) >= 8) or (len(cells) > 2 and counts_up(cells, [0])):
         return None
     may_count = is_run or (len(cells) > 2 and counts_up(cells))
     return None if may_count and set(cells).isdisjoint(others()) else False
+
+
+def _is_a_count_far_below(numbers: list[int], cells: Iterable[str]) -> bool:
+    """As 1, 2, 3 are beside milliseconds. The count may skip a few."""
+    times = map(float, filter(NUMBER.fullmatch, islice(cells, _CELLS_LOOKED_AT)))
+    is_a_count = numbers[0] in (0, 1) and numbers[-1] <= 1.1 * len(numbers)
+    return is_a_count and 10 * numbers[-1] < min(times, default=0)
 
 
 def _is_in_place_of_a_time(cell: str) -> object:
