@@ -111,3 +111,31 @@ def test_a_frontier_is_refused_only_if_no_load_allows_a_code():
     assert gc.search_frontier(8, racks=[*"aaaaaaab"], work=0.1).codes[0].code.load == 8
     with pytest.raises(gc.InputError, match="the limit on load and the racks"):
         gc.search_frontier(4, load=3, racks=[*"aaab"], work=0.1)
+
+
+@pytest.mark.parametrize("engine", ["or-tools", "annealing"])
+@pytest.mark.parametrize(
+    ("lists", "stragglers", "model", "delay"),
+    [
+        ([[0, 1]] * 8, 1, "shifted-exp(1, 1)", 1.375),
+        ([[0, 1]] * 4, 0, "shifted-exp(1, 1)", 1.75),
+        ([[0, 1], [1], [0, 1], [1]], 0, "2*exp(1); shifted-exp(2, 30); exp(1)", 1.04),
+    ],
+)
+def test_spare_copies_of_a_placement_may_go_unused(lists, stragglers, model, delay, engine):
+    placement = gc.TaskOrder(lists)
+    found = gc.search_code(
+        None, stragglers, placement=placement, model=model, engine=engine, work=1
+    )
+    assert found.objective <= delay
+    assert all(
+        set(used) <= set(own) for used, own in zip(found.code.assignment, lists, strict=True)
+    )
+
+
+def test_a_result_says_if_no_search_ran():
+    def warnings(**limit):
+        return " ".join(gc.search_code(3, 0, [3, 0, 3], model="shifted-exp(1,5)", **limit).warnings)
+
+    assert "no search ran" in warnings(time_limit=0)
+    assert "no search ran" not in warnings(work=0.5)

@@ -98,6 +98,7 @@ def test_out_of_time_is_undecided(cli, order):
         (["exp(1), exp(2)"], "separated by ';'"),
         (["exp(1, 2)"], "expected exp(rate)"),
         (["exp(fast)"], "rate must be a number"),
+        (["exp(1e200)"], "rate must be from"),
         (["exp(9^9^9)"], "rate must be a number"),
         (["gauss(1, 2)"], "unknown distribution 'gauss'"),
         (["exp"], "expected one of"),

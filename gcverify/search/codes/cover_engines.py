@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
 from gcverify.search.codes.covers import Columns, Cover
 from gcverify.search.codes.problem import CodeProblem, Holders
+from gcverify.search.codes.thinning import Thinning
 from gcverify.search.cp_sat import solve
 from gcverify.search.engines import Attempt, FoundBy, RandomStreams
 
@@ -35,6 +37,7 @@ class _Block:
     entries: dict[tuple[int, int], int]
     """By worker and part."""
     covers: tuple[Cover, ...]
+    holders: Holders
 
 
 @dataclass(frozen=True, order=True)
@@ -45,7 +48,7 @@ class CoveredCode:
 
 
 class _CoverEngine(ABC):
-    """`slowness` is each worker's typical time for a reply."""
+    """`times` has each worker's typical time for a part, or is None if only replies count."""
 
     name: FoundBy
     _heat = 0.0
@@ -54,19 +57,26 @@ class _CoverEngine(ABC):
         self,
         problem: CodeProblem,
         support: Holders,
-        slowness: Sequence[float],
+        times: Sequence[float] | None,
         judge: Judge,
         streams: RandomStreams,
         budget: Budget,
     ) -> None:
         self._problem, self._support, self._judge = problem, support, judge
         self._streams, self._stopped, self._turns = streams, budget.stopped, itertools.count()
+        loads = (max(limit, 1) for limit in problem.limits)
+        slowness = list(map(operator.mul, times, loads)) if times else [1.0] * problem.workers
         middle = sorted(slowness)[len(slowness) // 2]
         self._late = [min(max(own / (own + middle), 0.01), 0.99) for own in slowness]
         graph = nx.Graph((~part, w) for part, holders in enumerate(support) for w in holders)
         self._components = sorted(
             sorted(~node for node in nodes if node < 0) for nodes in nx.connected_components(graph)
         )
+        self._allowed = [tuple(support[part] for part in parts) for parts in self._components]
+        self._thinnings = [
+            Thinning(problem, own, times) if times and max(map(len, own)) > problem.copies else None
+            for own in self._allowed
+        ]
         self._best: CoveredCode | None = None
 
     def attempts(self, work: float) -> Sequence[Attempt[object]]:
@@ -89,7 +99,8 @@ class _CoverEngine(ABC):
             for index in [draw.choice(every)] if here else every:
                 old = blocks[index].covers if here and draw.random() < 0.7 else ()
                 kept = [cover for cover in old if draw.random() < 0.7]
-                blocks[index], units = self._block(self._components[index], kept, draw)
+                holders = self._holders(index, blocks[index] if here else None, draw)
+                blocks[index], units = self._block(self._components[index], holders, kept, draw)
                 spent += units
             rows = [[0] * problem.parts for _ in range(problem.workers)]
             for block in blocks.values():
@@ -104,14 +115,19 @@ class _CoverEngine(ABC):
                 best = min(best or here, here)
         return best, spent
 
+    def _holders(self, index: int, old: _Block | None, draw: random.Random) -> Holders:
+        """The copies that a block is to use."""
+        thinning, chance = self._thinnings[index], draw.random()
+        if thinning is None or chance < 0.1:
+            return self._allowed[index]
+        if old is None or chance < 0.35:
+            return thinning.dealt(draw)
+        return thinning.changed(old.holders, draw) if chance < 0.85 else old.holders
+
     def _block(
-        self, parts: list[int], kept: list[Cover], draw: random.Random
+        self, parts: list[int], holders: Holders, kept: list[Cover], draw: random.Random
     ) -> tuple[_Block, float]:
-        problem, holders = self._problem, [self._support[part] for part in parts]
-        if draw.random() < 0.2:  # A spare copy is also load, so some are dropped.
-            spared = set(draw.sample(range(problem.workers), problem.workers // 4))
-            trimmed = {own: tuple(w for w in own if w not in spared) for own in holders}
-            holders = [trimmed[h] if len(trimmed[h]) >= problem.copies else h for h in holders]
+        problem = self._problem
         twins = _twins(holders, merge=draw.random() < 0.6)
         firsts = [tuple(worker for worker in own if worker in twins) for own in holders]
         support = tuple(dict.fromkeys(firsts))
@@ -152,7 +168,7 @@ class _CoverEngine(ABC):
             for row in own
             for worker in twins[row]
         }
-        return _Block(entries, tuple(covers)), spent + _WORK_OF_A_STEP * columns.steps
+        return _Block(entries, tuple(covers), holders), spent + _WORK_OF_A_STEP * columns.steps
 
     @abstractmethod
     def _cover(

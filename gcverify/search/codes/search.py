@@ -42,6 +42,7 @@ _SHARE_FOR_ENGINES = 0.85
 _SECONDS_TO_FINISH = 2.0
 _TURNS_TO_FIND_A_PARTITION = 8
 _PATIENCE = 8.0
+_NO_SEARCH_RAN = "no search ran within the limits, so this is a known code or a simple start"
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class CodeSearch:
         self._is_stored = False
         self._candidates = Candidates(self._partitions, guiding, budget)
         self._realises = self._missed_the_atlas = False
+        self._is_yet_to_search = True
         self._seeds: list[Template] = []
         self._baselines: list[CodeBaseline] = []
         self._warnings: list[str] = []
@@ -111,6 +113,7 @@ class CodeSearch:
             self._construct(budget.overtime(_SECONDS_TO_FINISH * self._candidates.is_empty))
         if problem.entries != "binary":
             self._search_covers(engine_names, is_patient, part)
+        self._is_yet_to_search = False  # For binary entries, the teams are all the search.
 
     def _form_groups(self, moves: Moves, budget: Budget) -> None:
         budget.stage = "forming groups"
@@ -160,12 +163,9 @@ class CodeSearch:
 
     def _search_covers(self, engine_names: Sequence[str], is_patient: bool, part: Budget) -> None:
         problem, grid, prover = self._problem, self._partitions.grid, None
-        slowness = [
-            grid.typical[kind] * (max(limit, 1) if self._guiding else 1)
-            for kind, limit in zip(grid.kind_of, problem.limits, strict=True)
-        ]
+        times = [grid.typical[kind] for kind in grid.kind_of] if self._guiding else None
         engines = [
-            COVER_ENGINES[name](problem, self._support, slowness, self._judge, self._streams, part)
+            COVER_ENGINES[name](problem, self._support, times, self._judge, self._streams, part)
             for name in engine_names
         ]
         if self._guiding is None and problem.placement is not None:
@@ -200,6 +200,7 @@ class CodeSearch:
             if prover is not None:
                 prover.best = self._candidates.fewest_replies
             portfolio.take_turn(min(0.3, 0.04 * (1 + turn)), prover if turn > 1 else None)
+            self._is_yet_to_search = False
             budget.best = self._budget.best
             if prover is not None:
                 self._conclude_proof(prover, budget)
@@ -258,6 +259,8 @@ class CodeSearch:
         if value.method != "monte-carlo" and value.value + value.error < self._bound * (1 - 1e-9):
             raise AssertionError("a code is below the lower bound")
         is_proved = value.exact is not None and self._scoring is None and value.exact <= self._bound
+        is_known = found_by in ("construction", "atlas")
+        is_cut_short = self._is_yet_to_search and is_known and not is_proved
         searched = self._guiding and self._guiding.trace
         held_out = self._scoring and self._scoring.trace
         return CodeSearchResult(
@@ -281,7 +284,7 @@ class CodeSearch:
             rounds_held_out=held_out.rounds * (held_out is not searched) if held_out else None,
             baselines=tuple(sorted(self._baselines, key=lambda each: each.name == "atlas")),
             work=self._budget.spent,
-            warnings=(*value.warnings, *self._warnings),
+            warnings=(*value.warnings, *self._warnings, *[_NO_SEARCH_RAN] * is_cut_short),
         )
 
     def _dtype_error(self, code: GradientCode) -> float | None:
