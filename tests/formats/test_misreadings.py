@@ -216,7 +216,21 @@ def test_comments_that_look_like_such_cells(saved, comment):
 
 
 @pytest.mark.parametrize(
-    "cell", ['"1,200.5"', "1'200", "1:02.5", ">60", "1/2", "np.float64(2.1)", "tensor(2.1)", "?"]
+    "cell",
+    [
+        '"1,200.5"',
+        "1'200",
+        "1:02.5",
+        ">60",
+        "1/2",
+        "np.float64(2.1)",
+        "tensor(2.1)",
+        "?",
+        "0:00:01.5",
+        "[1.5]",
+        "0m1.5s",
+        "1.5 sek",
+    ],
 )
 def test_a_worker_whose_times_cannot_be_read_is_no_column_of_remarks(saved, cell):
     with pytest.raises(gc.InputError, match=r"column 2.*not a number"):
@@ -262,9 +276,7 @@ def test_orders_and_traces_keep_the_number_after_a_label(saved):
 def test_a_column_of_tasks_counts_only_where_a_round_has_several(saved):
     trace = gc.read_trace(saved("round,worker,task,ms\n1,a,fit,1\n1,b,fit,2\n2,a,fit,3\n2,b,fit,1"))
     assert (trace.times.tolist(), trace.task_times) == ([[1, 2], [3, 1]], None)
-    path = saved("worker,task,seconds\na,1,1\na,2,2\nb,1,3\nb,2,4\n")
-    assert gc.read_trace(path).times.tolist() == [[1, 3], [2, 4]]
-    trace = gc.read_trace(path, layout=gc.TableLayout(task_column="task"))
+    trace = gc.read_trace(saved("worker,task,seconds\na,1,1\na,2,2\nb,1,3\nb,2,4\n"))
     assert trace.task_times.tolist() == [[[1, 2], [3, 4]]]
 
 
@@ -276,3 +288,75 @@ def test_version_1_left_the_key_parameters_to_users(saved, remark):
     assert code.reading.skipped == ("the key 'parameters'",)
     with pytest.raises(gc.InputError, match="parameter"):
         gc.read_code(saved(text.replace('"version": 1', '"version": 2')))
+
+
+@pytest.mark.parametrize(
+    ("reader", "text"),
+    [
+        (gc.read_code, "1:1,1,0\n2:0,1,1\n3:2,1,1\n"),
+        (gc.read_code, "W1 = 1, 1, 0\nW2 = 0, 1, 1\nW3 = 1 + i, 0, 1\n"),
+        (gc.read_code, "p1,p2,p3\nW1:1,1,0\nW2:0,1,1\n"),
+        (gc.read_code, "W1→1,1,0\nW2→0,1,1\n"),
+        (gc.read_order, "1 -> 1, 2\n2 -> 2, 3\n3 -> 3, 1\n"),
+        (gc.read_order, "ada 1, 2\nbob -\ncy 3, 1\n"),
+        (gc.read_trace, "10:00:01 1.5,2.5,3.1\n10:00:05 1.2,2.2,3.3\n"),
+        (gc.read_trace, "times: 1.5, 2.5, 3.1\ntimes: 1.2, 2.2, 3.3\n"),
+        (gc.read_trace, "INFO:root:1.5,2.5,3.1\nINFO:root:1.2,2.2,3.3\n"),
+    ],
+)
+def test_a_number_that_ends_a_label_may_be_data(saved, reader, text):
+    with pytest.raises(gc.InputError, match="data or part of a label"):
+        reader(saved(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "10:00:01 step: 1, 1.5, 2.5\n10:00:05 step: 2, 1.2, 2.2\n",
+        "Epoch: 1 Step: 10, 1.5, 2.5\nEpoch: 2 Step: 20, 1.2, 2.2\n",
+        "Mon 10:01,1.5,2.5\nTue 10:02,1.2,2.2\n",
+        "2024-01-31 10:01:02.5,1.5,2.5\n2024-01-31 10:02:03.5,1.2,2.2\n",
+        "run,a,b\ncold: 1,1.5,2.5\nwarm: 1,1.2,2.2\n",
+        "run,a,b\nA,1.5,2.5\n#B,9.4,9.5\nC,1.2,2.2\n",
+        "#SEED,42\n1.5,2.5\n1.2,2.2\n",
+        "round,a,b,note\n1,1.5,2.5,warm-up\n2,1.2,2.2,—\n",
+        'round,a,b,note\n1,1.5,2.5,"\n2,1.2,2.2,"\n',
+        "round,a,b,state\n1,1.5,2.5,✓\n2,1.2,2.2,?\n",
+        "Model,ResNet,50\nCluster,EC2,3\nround,a,b,note\n1,1.5,2.5,x\n2,1.2,2.2,y\n",
+    ],
+)
+def test_labels_comments_and_remarks_that_are_no_times(saved, text):
+    assert gc.read_trace(saved(text)).times.tolist() == [[1.5, 2.5], [1.2, 2.2]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "worker,task1,task2\nW1: 1,2\nW2: 2,3\nW3: 3,1\n",
+        "worker task1 task2\n1: 1 2\n2: 2 3\n3: 3 1\n",
+        "Worker Tasks\nW1: 1 2\nW2: 2 3\nW3: 3 1\n",
+        "n 3 r 2\n1 2\n2 3\n3 1\n",
+    ],
+)
+def test_an_order_keeps_its_first_tasks(saved, text):
+    assert gc.read_order(saved(text)).orders == ((0, 1), (1, 2), (2, 0))
+
+
+@pytest.mark.parametrize("name", ["B =", "B:"])
+def test_a_row_beside_the_name_of_the_matrix_is_no_title(saved, name):
+    with pytest.raises(gc.InputError, match="title or the first row"):
+        gc.read_code(saved(f"{name} 1/2 1 0\n    0 1 -1\n    1/2 0 1\n"))
+
+
+def test_a_batch_for_each_task_makes_no_round(saved):
+    rows = [[r, w, t, 2 * w + t, 1 + r + t] for r in (0, 1) for w in (0, 1) for t in (0, 1)]
+    trace = gc.read_trace(saved(table(["round", "worker", "task", "batch", "time"], *rows)))
+    assert trace.task_times.tolist() == [[[1, 2]] * 2, [[2, 3]] * 2]
+
+
+@pytest.mark.parametrize(
+    "text", ["n: 3\nW1: 1, 2\nW2: 2, 3\n", "W1: 1 2\nW2: 2 3\nplan: 2\n", "k: 2\nada: 1\nbob: 2\n"]
+)
+def test_a_setting_beside_an_order_is_no_worker(saved, text):
+    with pytest.raises(gc.InputError, match="a remark or a worker"):
+        gc.read_order(saved(text))

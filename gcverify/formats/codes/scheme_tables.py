@@ -1,6 +1,7 @@
 """Tables of gradient codes, task orders and placements, with a row for each worker."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain
@@ -23,7 +24,9 @@ from gcverify.formats.text.table import (
     Line,
     Subject,
     Table,
+    are_numbered,
     counts_up,
+    family,
     whole_numbers,
 )
 
@@ -32,7 +35,8 @@ _LABEL_NAME = re.compile(
     r"([ _]?(id|no|number|index|name|labels))?|workers? ?[\\/].+",
 )
 _COLUMN_NUMBERS = re.compile(r"(col(umn)?|part|task|j)([ _]?(id|idx|index|no|number))?")
-_LABEL_WITH_COLON = re.compile(r"(?m)^ *((?:[A-Za-z]+[ _]?)?[0-9]+):(?=[0-9,; \t]*$)")
+_LABEL_WITH_COLON = re.compile(r"(?m)^ *((?:[A-Za-z]+[ _]?)?[0-9]+):([0-9,; \t]*)$")
+_SETTINGS = ("n", "r", "k", "s", "workers", "tasks", "load", "target", "stragglers")
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATE = re.compile(rf"\d\d?[-. ]{_MONTH}|{_MONTH}-\d\d|\d\d?/\d\d?/(?:20)?\d\d|20\d\d-\d\d-\d\d")
 _MARKS_OF_SPREADSHEETS = {
@@ -124,15 +128,11 @@ def code_table(document: Document, layout: TableLayout, budget: Budget) -> Table
 
 def order_table(document: Document, subject: Subject, layout: TableLayout, budget: Budget) -> Table:
     """The table with nothing left in its rows but tasks, and the gaps that pad them."""
-    has_colons = False
     if document.text is not None:
-        text = _LABEL_WITH_COLON.sub("\0", document.text)  # An idle worker's row must stay one.
-        has_colons = "\0" in text
-        document = Document(text=re.sub(r"(?m)\0\s*?$", "-", text).replace("\0", ""))
+        document = Document(text=_LABEL_WITH_COLON.sub(_as_one_word, document.text))
     table = document.table(subject, layout, budget)
-    table.skipped += ["the labels before the colons"] * has_colons
     labels, columns = data_columns(table, subject, layout)
-    if table.empty_lines and layout.empty_rows is None and not (labels or has_colons):
+    if table.empty_lines and layout.empty_rows is None and not labels:
         raise InputError(
             f"line {table.empty_lines[0]} is empty, which may stand for an idle worker; "
             "give --empty-rows or --no-empty-rows"
@@ -141,11 +141,31 @@ def order_table(document: Document, subject: Subject, layout: TableLayout, budge
         refuse_unlike_columns(table, columns, subject)
     if layout.label_column is None and layout.columns is None:
         _refuse_repeated_labels(table, labels, columns)
-        if not labels and counts_up(table.column(0)) and table.rows[1:] and not has_colons:
+        if labels:
+            _refuse_settings(table, labels[0])
+        if not labels and counts_up(table.column(0)) and table.rows[1:]:
             _refuse_numbers_of_workers(table)
     settle_empty_rows(table, layout.empty_rows)
     table.rows = cells_in(table, columns)
     return table
+
+
+def _as_one_word(line: re.Match[str]) -> str:
+    """An idle worker's row must stay one, so it gets a dash."""
+    return f"{line[1].replace(' ', '_')}: {line[2] if line[2].strip() else '-'}"
+
+
+def _refuse_settings(table: Table, label: int) -> None:
+    """A line such as "target: 2" looks just like a worker with one task."""
+    names = [name.removesuffix(":") for name in table.column(label)]
+    families, is_numbered = Counter(map(family, names)), are_numbered(names)
+    for line, row, name in zip(table.lines, table.rows, names, strict=True):
+        is_unlike = families[family(name)] == 1 and (is_numbered or name.lower() in _SETTINGS)
+        if is_unlike and row[label].endswith(":"):
+            raise InputError(
+                f"line {line}: {quoted(row[label])} may begin a remark or a worker's row; "
+                f"put # before it, or give --label-column {table.indent + label + 1}"
+            )
 
 
 def _refuse_numbers_of_workers(table: Table) -> None:

@@ -11,12 +11,15 @@ from gcverify.formats.text.literals import split_entries
 
 _LOOK_ALIKES = str.maketrans(
     {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None}
-) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-"}  # Their full-width forms.
+) | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,+-:="}  # Their full-width forms.
 # Quantifiers that never give back keep these linear on long lines.
 # A spreadsheet's error in any language, such as #DIV/0! or #NV, or its #### for a narrow cell.
-_FAILED_CELL = r"[¡¿]?(?:[^\W1-9a-z]|/)++(?:[!?]|[,;\t][-+]?[0-9#])|N/A|#{2,}+[,;\t]++[-+]?[0-9#]"
+_FAILED_CELL = (
+    r"[¡¿]?(?:[^\W1-9a-z]|/)++[!?]|N/A"
+    r"|(?:N/?[BDV]|\u041d/\u0414|I/T|YOK|#{2,}+)[,;\t].*[0-9]|NV ++[0-9]"
+)
 _NOT_A_ROW = re.compile(
-    rf"\s*+(?:(?P<comment>#(?!(?!0){_FAILED_CELL}|[,;\t])|%|//"
+    rf"\s*+(?:(?P<comment>#(?!{_FAILED_CELL}|[,;\t])|%|//"
     r"|>>++(?= *+$| [A-Za-z])|[0-9]++[×x][0-9]++ (?=[A-Za-z]))"  # MATLAB's prompt, and its size.
     r"|$|```|sep=.\s*$|(?=[-=+:| ]*+$).*[-=]{3})"
 )
@@ -89,7 +92,8 @@ def split_text(
                 budget.poll(index / len(lines))
                 unpolled = 0
             if separator != " ":
-                yield line
+                is_ditto = line.endswith(f'{separator}"') and line.count('"') == 1
+                yield line + '"""' * is_ditto  # Else it would open a quotation of the next row.
             elif expressions and '"' not in line and _SPACED_OPERATOR.search(line):
                 yield '"' + '" "'.join(split_entries(line, commas=False)) + '"'
             else:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from gcverify.core.errors import InputError, quoted
+from gcverify.formats.text.labels import refuse_data_in_labels
 from gcverify.formats.text.layout import TableLayout
 from gcverify.formats.text.summaries import (
     COULD_NAME_A_WORKER,
@@ -27,12 +28,13 @@ from gcverify.formats.text.table import (
 
 _FRACTIONAL_LABELS = ("timestamp", "date", "datetime", "epoch")
 _REMARKS = re.compile(r"(note|comment|remark)s?")
+_BLANKS = {"", "?", "—"}
 _FAILED_CELL = re.compile(r"#[^\sa-z0-9][^\sa-z]*+")
-# Signs alone, or a number as in 1,200.5, >60 or tensor(2.1). A date or a time of day is a word.
-_NO_WORD = re.compile(
-    r"\W++|([\w.]++\()?[-+<>=~≈≤≥ ]*+(?![0-9]++([.:/])[0-9]++\2)[0-9][0-9.,:/' ]*+(\)|[a-z].*\))?"
+# As in 1,200.5, >60, tensor(2.1) or 0:00:01.5. A date or a time of day is no such number.
+_ODD_NUMBER = re.compile(
+    r"([\w.]++\()?\W*+(?![0-9]++([.:/])[0-9]++\2)[0-9][0-9.,:/' ]*+([)\]*]++|[a-z].*\))?"
+    r"|(\W*+[0-9]++\.[0-9]++(?!\.)|0:|00:00:|0 days |[0-9]++m[0-9]).*"
 )
-_NAME_AND_NUMBER = re.compile(r"([^\W\d][^:=]*?)[ :=]++([^ :=]++)")
 
 
 def data_columns(
@@ -130,7 +132,8 @@ def _starts_with_labels(table: Table, subject: Subject, layout: TableLayout) -> 
     if are_short_for_workers(cells) or not any(
         _is_in_place_of_data(c, subject) or re.search(r"[*^(]", c) for c in cells
     ):
-        _refuse_entries_in_labels(table, subject)
+        if not name or name == family(table.name(1)):  # Otherwise the header settles it.
+            refuse_data_in_labels(table, subject)
         return True
     if layout.columns is not None or ("0" in name and name == family(table.name(1))):
         return False
@@ -154,17 +157,6 @@ def _is_in_place_of_data(cell: str, subject: Subject) -> object:
     return subject.is_number(cell) or subject.is_gap(cell) or _FAILED_CELL.fullmatch(cell)
 
 
-def _refuse_entries_in_labels(table: Table, subject: Subject) -> None:
-    """In "W1 1, 0" and "W2 0, 1" the names differ without the numbers, which may then be data."""
-    matches = [] if table.header else map(_NAME_AND_NUMBER.fullmatch, table.column(0))
-    if len({m[1] for m in matches if m and subject.is_number(m[2])}) == len(table.rows):
-        raise InputError(
-            f"line {table.lines[0]}: the number in {quoted(table.rows[0][0])} may be data or part "
-            f"of a label; separate it as the other cells are, or give --label-column "
-            f"{table.indent + 1}"
-        )
-
-
 def _without_remarks(table: Table, columns: list[int], subject: Subject) -> list[int]:
     """A column with only words is remarks, unless it is named like a column of numbers."""
     families = Counter(family(table.name(column)) for column in columns)
@@ -173,12 +165,12 @@ def _without_remarks(table: Table, columns: list[int], subject: Subject) -> list
         name, cells = table.name(column), (row[column] for row in table.rows if row[column])
         if not name or families[family(name)] > 1:
             return False
-        if any(_is_in_place_of_data(cell, subject) for cell in cells):
-            return False
         if _REMARKS.fullmatch(name):
-            return True
-        texts = {*table.column(column)} - {""}
-        return bool(table.rows[1:] and texts) and not any(map(_NO_WORD.fullmatch, texts))
+            return not any(map(subject.is_number, cells))
+        texts = (cell for cell in cells if cell not in _BLANKS)
+        if any(_is_in_place_of_data(c, subject) or _ODD_NUMBER.fullmatch(c) for c in texts):
+            return False
+        return bool(table.rows[1:] and {*table.column(column)} - _BLANKS)
 
     remarks = list(filter(is_remarks, columns))
     table.skipped += [f"the text in {table.place(column)}" for column in remarks]

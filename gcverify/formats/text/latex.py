@@ -19,7 +19,9 @@ _OPERATOR = r"[-+*]|\\(?:cdot|times|circ|o(?:times|plus|dot))"
 _MATRIX_NAME = r"\{?\b[A-Z](?![A-Za-z])\}?(?:[_^](?:\{[^{}]*\}|\w))*"
 _SUBSCRIPT = re.compile(r"^_(?:\{[^{}]*\}|\w)")
 _TRANSPOSITION = re.compile(r"[\s{}]*+\^[\s{]*+(T|t|\\top|\\intercal)\}*")
-_FUNCTION = r"\\([dt]?frac|sqrt|otimes|omega|zeta|overline|(wide)?bar|Re|Im|exp|operatorname)"
+_FUNCTION = (
+    r"\\([dt]?frac|sqrt|otimes|omega|zeta|overline|(wide)?bar|Re|Im|exp|operatorname)(?![a-z])"
+)
 _TOKEN = re.compile(r"\\[A-Za-z]+|\S")
 _WORDS = {
     r"\cdot": "*",
@@ -70,7 +72,8 @@ def latex_rows(text: str, budget: Budget) -> list[list[str]] | None:
                 raise InputError(f"{place}: {error}") from None
             row.append(f"({factor})*({entry})" if factor else entry)
         rows.append(row)
-    after = _SUBSCRIPT.sub("", _DECORATION.sub("", after[:200]).lstrip(")] \n"))
+    after = re.split(r"\$|\\\]|\n\s*\n", after[:200])[0]  # The formula ends there.
+    after = _SUBSCRIPT.sub("", _DECORATION.sub("", after).lstrip(")] \n"))
     if transposition := _TRANSPOSITION.match(after):
         rows, after = transposed_rows(rows), after[transposition.end() :].lstrip(")] \n")
     power = re.sub(r"[\s{}]", "", after)

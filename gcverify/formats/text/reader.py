@@ -18,14 +18,9 @@ from gcverify.formats.text.headers import (
     take_numeric_header,
     with_name_in_corner,
 )
+from gcverify.formats.text.labels import join_numbered_labels, split_labels_at_colons
 from gcverify.formats.text.layout import TableLayout
-from gcverify.formats.text.table import (
-    NUMBER,
-    Subject,
-    Table,
-    in_lines,
-    whole_numbers,
-)
+from gcverify.formats.text.table import NUMBER, Subject, Table, in_lines
 from gcverify.formats.text.titles import first_row
 
 _WITH_DECIMAL_COMMAS = re.compile(
@@ -40,9 +35,9 @@ def read_table(text: str, subject: Subject, layout: TableLayout, budget: Budget)
     text = with_name_in_corner(text, subject)
     cells = split_text(text, budget, expressions=subject.expressions, **limits)
     if cells.separator == " ":
-        _join_numbered_labels(cells.rows, subject)
+        join_numbered_labels(cells.rows, subject)
     elif ": " in text:
-        _split_labels_at_colons(cells.rows, subject)
+        split_labels_at_colons(cells.rows, subject)
     first = first_row(cells, subject)
     table = Table(None, cells.rows[first:], cells.lines[first:], is_spaced=cells.separator == " ")
     titles = dict(zip(cells.lines[:first], cells.rows[:first], strict=True))
@@ -82,31 +77,6 @@ def listed_table(rows: Any, subject: Subject, layout: TableLayout) -> Table:
     _make_rectangular(table, subject, "row")
     take_numeric_header(table, subject, layout)
     return table
-
-
-def _join_numbered_labels(rows: list[list[str]], subject: Subject) -> None:
-    """In a log, "step 7" or "worker 7:" before each row is one label."""
-    noun = rows[-1][0] if rows else ""
-    if noun and subject.is_label_name(noun.lower()):
-        labelled = [row for row in rows if row[0] == noun and row[2:]]
-        numbers = whole_numbers(row[1].removesuffix(":") for row in labelled) or []
-        if numbers[1:] and numbers == sorted(set(numbers)):
-            for row, number in zip(labelled, numbers, strict=True):
-                row[:2] = [f"{noun} {number}"]
-
-
-def _split_labels_at_colons(rows: list[list[str]], subject: Subject) -> None:
-    """In "ada: 3, 1" the 3 is data. In "rank: 3, 1" it is not, since every row has that word."""
-    split = [(row, *row[0].rpartition(": ")) for row in rows]
-    names = [
-        name
-        for _, name, _, cell in split
-        if name and (subject.is_number(cell.strip().replace(",", ".")) or subject.is_gap(cell))
-    ]
-    if split and split[-1][1] in names[-1:] and len(set(names[-2:])) > 1:
-        for row, name, _, cell in split:
-            if name:
-                row[:1] = [f"{name}:", cell.strip()]
 
 
 def _cell_text(value: object) -> str:

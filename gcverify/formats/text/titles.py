@@ -26,6 +26,7 @@ def first_row(cells: Cells, subject: Subject) -> int:
     first = next(index for index, row in enumerate(cells.rows) if not top.is_title(row))
     first = top.with_short_rows(first) if top.has_labels else first
     top.refuse_rows_among_titles(first)
+    top.refuse_a_row_after_a_name(first)
     return first
 
 
@@ -46,7 +47,12 @@ class _Top:
             return True
         if not self._is_word(row[0]) or row is self._last:
             return False
-        return len(row) != self._width or (self._is_sentence(row) and not self.has_labels)
+        is_formula = self._subject.expressions and all(
+            _SYMBOL.fullmatch(word) and not TITLE_WORD.fullmatch(word)
+            for word in filter(self._is_word, row)
+        )
+        is_sentence = self._is_sentence(row) and not (is_formula or self.has_labels)
+        return len(row) != self._width or is_sentence
 
     def with_short_rows(self, first: int) -> int:
         """A row that has a label like the others is data, however short it is."""
@@ -81,12 +87,24 @@ class _Top:
         labels = {row[0] for row in rows[first:]} if found else set()
         for index, following in zip_longest(found, found[1:]):
             is_in_a_block = following == index + 1 and len(rows[following]) == len(rows[index])
-            if is_in_a_block or rows[index][0] in labels:
+            has_words = any(map(self._is_word, rows[index][1:]))
+            if (is_in_a_block and not has_words) or rows[index][0] in labels:
                 raise InputError(
                     f"line {lines[index]} has {len(rows[index])} cells, but line {lines[first]} "
                     f"has {len(rows[first])}, as if there were several tables, or one printed in "
                     "blocks; save a single whole table, and put # before a title"
                 )
+
+    def refuse_a_row_after_a_name(self, first: int) -> None:
+        """As in "B = 1 1 0", with the other rows below it."""
+        title, width = self._cells.rows[first - 1], len(self._cells.rows[first])
+        name, entries = " ".join(title[:-width]), title[-width:]
+        is_named = first and width > 1 and re.fullmatch(r"[^\W\d]\w*+ ?=|[A-Z]:", name)
+        if is_named and not any(map(self._is_word, entries)):
+            raise InputError(
+                f"line {self._cells.lines[first - 1]} may be a title or the first row; "
+                f"put # before it, or {quoted(name)} on a line of its own"
+            )
 
     def _is_labelled_row(self, row: Line) -> bool:
         if self._is_sentence(row) or self._subject.is_label_name(row[0].lower()):
@@ -108,9 +126,5 @@ class _Top:
         return any(re.search("[0-9]", cell) and not self._is_word(cell) for cell in row)
 
     def _is_sentence(self, row: Line) -> bool:
-        if self._cells.separator != " " or not self._is_word(row[0]):
-            return False
-        words = list(filter(self._is_word, row))
-        if words[1:]:
-            return any(TITLE_WORD.fullmatch(word) or not _SYMBOL.fullmatch(word) for word in words)
-        return bool(_TITLE_START.fullmatch(row[0].rstrip(":")))
+        has_words = _TITLE_START.fullmatch(row[0].rstrip(":")) or any(map(self._is_word, row[1:]))
+        return self._cells.separator == " " and self._is_word(row[0]) and bool(has_words)

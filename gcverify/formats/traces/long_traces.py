@@ -155,20 +155,16 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
             "repeats; give `fit --transpose` if each row is a worker, or else --columns"
         )
     of_round = of_round or [c for c in of_index if len(set(table.column(c))) < len(table.rows)]
-    turns = zip(*map(table.column, (*of_round, worker)), strict=True)
-    if (
-        of_task
-        and layout.task_column is None
-        and (not of_round or len({*turns}) == len(table.rows))
-    ):
-        of_task = []  # With one row for a worker's round, it only says what the work was.
-    for column in of_round if len(of_round) > 1 and not of_task else ():
-        # Where the steps alone tell the rounds apart, a batch may be a size.
-        rounds, workers = table.column(column), table.column(worker)
-        pairs = len({*zip(rounds, workers, strict=True)})
-        if pairs == len(rounds) >= 0.7 * len({*rounds}) * len({*workers}):
-            of_round = [column]
-            break
+    if len(of_round) > 1:  # Where the steps alone tell the rounds apart, a batch may be a size.
+        options_of_round = ((c, tasks) for tasks in (of_task, []) for c in of_round)
+        sufficient = (
+            [c] for c, tasks in options_of_round if _is_a_grid(table, [c, worker, *tasks])
+        )
+        of_round = next(sufficient, of_round)
+    if of_task and layout.task_column is None:
+        turns = list(zip(*map(table.column, (*of_round, worker)), strict=True))
+        if len({*zip(turns, table.column(of_task[0]), strict=True)}) == len({*turns}):
+            of_task = []  # With one task in a worker's round, it only says what the work was.
     if table.header is None and layout.worker_column is None and layout.round_column is None:
         first, second = (NUMBER.fullmatch(cell) for cell in table.rows[0][:2])
         if second and not first:
@@ -194,6 +190,13 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
             "the moments at which work ended, give --start-column too"
         )
     return of_round, worker, of_task, of_time + take(layout.start_column, None)
+
+
+def _is_a_grid(table: Table, columns: list[int]) -> bool:
+    """Whether these columns tell the rows apart, and most of their combinations occur."""
+    cells = list(map(table.column, columns))
+    different = len({*zip(*cells, strict=True)})
+    return different == len(table.rows) >= 0.7 * math.prod(len({*each}) for each in cells)
 
 
 def _rounds(table: Table, columns: list[int], workers: np.ndarray) -> np.ndarray:
