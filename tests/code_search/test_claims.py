@@ -11,6 +11,7 @@ import gcverify as gc
 from gcverify.core.budget import Budget
 from gcverify.delay.timing import resolve_timing
 from gcverify.search.codes.bounds import delay_bound, replies_bound
+from gcverify.search.codes.constructions import polynomial_code
 from gcverify.search.codes.problem import valid_problem
 from gcverify.search.codes.supports import least_support
 
@@ -139,3 +140,19 @@ def test_a_result_says_if_no_search_ran():
 
     assert "no search ran" in warnings(time_limit=0)
     assert "no search ran" not in warnings(work=0.5)
+
+
+def test_a_binary_code_on_a_placement_avoids_a_slow_worker():
+    options = {"entries": "binary", "model": "exp(0.01); 2*exp(1)", "work": 1}
+    found = gc.search_code(None, 0, placement=gc.cyclic_order(3, 2), **options)
+    assert {entry for row in found.code.rows for entry in row} == {0, 1}
+    assert found.objective < 2.5
+
+
+def test_rows_stay_within_the_range_of_a_type():
+    code = polynomial_code(40, [range(part, part + 21) for part in range(20)], Budget())
+    assert all(1 <= np.abs(row).max() <= 1e6 for row in code.to_numpy())
+    problem = valid_problem(2, 1, 1, 1, None, "any", None, "float32", False)
+    assert problem.broken_constraint(gc.GradientCode([[10**6], [1]]), Budget()) is None
+    for entry in (10**36, f"1/{10**36}"):
+        assert "range" in problem.broken_constraint(gc.GradientCode([[entry], [1]]), Budget())

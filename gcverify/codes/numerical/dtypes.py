@@ -13,6 +13,8 @@ class FloatType(NamedTuple):
     """The largest relative error of one rounding."""
     error_limit: float
     """A code works in this type if decoding keeps the relative error within this."""
+    scale_limit: float
+    """A row may scale a gradient up or down by this, which leaves it most of the type's range."""
 
     @property
     def amplification_limit(self) -> float:
@@ -20,9 +22,9 @@ class FloatType(NamedTuple):
 
 
 FLOAT_TYPES = (
-    FloatType("float64", 2.0**-53, 1e-10),
-    FloatType("float32", 2.0**-24, 1e-4),
-    FloatType("bfloat16", 2.0**-8, 2e-2),
+    FloatType("float64", 2.0**-53, 1e-10, 1e75),
+    FloatType("float32", 2.0**-24, 1e-4, 1e10),
+    FloatType("bfloat16", 2.0**-8, 2e-2, 1e10),
 )
 
 

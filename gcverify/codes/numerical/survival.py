@@ -64,6 +64,11 @@ def dtype_objection(
     if worst.factor > dtype.amplification_limit:
         more = "" if worst.is_of_all_sets else " or more"
         return f"error {worst.factor * dtype.rounding:.1e}{more} in {dtype.name}"
+    table = table_of(code)
+    sizes = [abs(value) for value in table.floats]
+    for scale in (max(map(sizes.__getitem__, row)) for row in table.grid if any(row)):
+        if not 1 / dtype.scale_limit <= scale <= dtype.scale_limit:
+            return f"a row of size {scale:.0e} leaves too little of the range of {dtype.name}"
     return None if worst.is_of_all_sets else f"not proved to work in {dtype.name}"
 
 

@@ -11,6 +11,7 @@ from ortools.sat.python import cp_model
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
 from gcverify.core.errors import InputError, Undecided
+from gcverify.search.codes.covers import Row, tidy_row
 from gcverify.search.codes.problem import CodeProblem, Holders
 from gcverify.search.cp_sat import solve
 from gcverify.search.engines import FoundBy
@@ -56,14 +57,12 @@ def polynomial_code(workers: int, support: Holders, budget: Budget) -> GradientC
     Up to the scale of each row, a column is the monic polynomial with a zero at every worker
     that lacks the part. Enough of its values give its leading coefficient, 1.
     """
-    rows: list[list[Fraction | int]] = [[0] * len(support) for _ in range(workers)]
+    rows: list[Row] = [[0] * len(support) for _ in range(workers)]
     for part, holders in enumerate(budget.polling(support)):
         for worker in holders:
             others = (worker - other for other in holders if other != worker)
             rows[worker][part] = Fraction(1, math.prod(others))
-    for row in budget.polling(rows):
-        scale = math.lcm(*(entry.denominator for entry in row))
-        row[:] = (entry * scale for entry in row)
+    rows = list(map(tidy_row, budget.polling(rows)))
     with budget.shared():
         return GradientCode(rows)
 

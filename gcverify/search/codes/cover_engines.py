@@ -7,6 +7,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import partial
 
 import networkx as nx
@@ -14,7 +15,7 @@ from ortools.sat.python import cp_model
 
 from gcverify.codes.code import GradientCode
 from gcverify.core.budget import Budget
-from gcverify.search.codes.covers import Columns, Cover
+from gcverify.search.codes.covers import Columns, Cover, Row
 from gcverify.search.codes.problem import CodeProblem, Holders
 from gcverify.search.codes.thinning import Thinning
 from gcverify.search.cp_sat import solve
@@ -34,7 +35,7 @@ Judge = Callable[[GradientCode], tuple[float, float]]
 class _Block:
     """The entries for some parts that share no worker with the others."""
 
-    entries: dict[tuple[int, int], int]
+    entries: dict[tuple[int, int], Fraction | int]
     """By worker and part."""
     covers: tuple[Cover, ...]
     holders: Holders
@@ -102,7 +103,7 @@ class _CoverEngine(ABC):
                 holders = self._holders(index, blocks[index] if here else None, draw)
                 blocks[index], units = self._block(self._components[index], holders, kept, draw)
                 spent += units
-            rows = [[0] * problem.parts for _ in range(problem.workers)]
+            rows: list[Row] = [[0] * problem.parts for _ in range(problem.workers)]
             for block in blocks.values():
                 for (worker, part), entry in block.entries.items():
                     rows[worker][part] = entry

@@ -15,7 +15,9 @@ from flint import fmpq, fmpq_mat
 from gcverify.search.codes.problem import Holders
 
 Cover = frozenset[int]
+Row = list[Fraction | int]
 _Vector = list[fmpq]
+_LARGEST_WHOLE_ENTRY = 10**6
 
 
 class Columns:
@@ -87,14 +89,14 @@ class Columns:
                 for direction, own in zip(self._directions[part], slopes, strict=True)
             ]
 
-    def rows(self) -> dict[int, list[int]]:
-        """Each holder's row, in whole numbers. A column that is still free takes its point."""
-        rows: dict[int, list[Fraction]] = {}
+    def rows(self) -> dict[int, Row]:
+        """Each holder's row. A column that is still free takes its point."""
+        rows: dict[int, Row] = {}
         for part, (holders, point) in enumerate(zip(self._support, self._points, strict=True)):
             for worker, entry in zip(holders, point, strict=True):
-                row = rows.setdefault(worker, [Fraction(0)] * len(self._support))
+                row = rows.setdefault(worker, [0] * len(self._support))
                 row[part] = Fraction(int(entry.p), int(entry.q))
-        return {worker: _whole(row) for worker, row in rows.items()}
+        return {worker: tidy_row(row) for worker, row in rows.items()}
 
 
 def _dot(first: Sequence[fmpq], second: Sequence[fmpq]) -> fmpq:
@@ -105,7 +107,12 @@ def _moved(start: _Vector, step: fmpq, along: _Vector) -> _Vector:
     return [x + step * y for x, y in zip(start, along, strict=True)] if step else start
 
 
-def _whole(row: list[Fraction]) -> list[int]:
-    divisor = math.gcd(*(entry.numerator for entry in row)) * (1 if sum(row) >= 0 else -1)
-    scale = Fraction(math.lcm(*(entry.denominator for entry in row)), divisor or 1)
-    return [int(entry * scale) for entry in row]
+def tidy_row(row: Row) -> Row:
+    """In whole numbers if they are small. Else with entries up to 1, lest a reply overflow."""
+    entries = list(filter(None, row))
+    divisor = math.gcd(*(entry.numerator for entry in entries)) * (1 if sum(entries) >= 0 else -1)
+    scale = Fraction(math.lcm(*(entry.denominator for entry in entries)), divisor or 1)
+    largest = max((abs(scale * entry) for entry in entries), default=Fraction(0))
+    if largest > _LARGEST_WHOLE_ENTRY:
+        scale /= largest
+    return [entry * scale if entry else 0 for entry in row]

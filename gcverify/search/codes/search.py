@@ -111,9 +111,11 @@ class CodeSearch:
             if self._has_a_partition:
                 return
             self._construct(budget.overtime(_SECONDS_TO_FINISH * self._candidates.is_empty))
-        if problem.entries != "binary":
+        # Covers seldom give 0 and 1, unless spare copies can be thinned down to groups.
+        can_thin = self._guiding and max(map(len, self._support)) > problem.copies
+        if problem.entries != "binary" or can_thin:
             self._search_covers(engine_names, is_patient, part)
-        self._is_yet_to_search = False  # For binary entries, the teams are all the search.
+        self._is_yet_to_search = False  # For binary entries, the teams may be all the search.
 
     def _form_groups(self, moves: Moves, budget: Budget) -> None:
         budget.stage = "forming groups"
@@ -221,7 +223,8 @@ class CodeSearch:
         spent = 0.003 + 4e-5 * size
         if check_claim(code, problem.stragglers, budget).verdict != "holds":
             return math.inf, spent
-        if (problem.racks or problem.dtype) and problem.broken_constraint(code, budget):
+        has_more_to_meet = problem.racks or problem.dtype or problem.entries == "binary"
+        if has_more_to_meet and problem.broken_constraint(code, budget):
             return math.inf, 3 * spent
         return estimate(code, self._guiding, self._seed, budget), 3 * spent
 
