@@ -65,6 +65,8 @@ def test_output_that_was_once_misread(fit, name, given, ranks, expected):
         "bench-1  | ",
         "\x1b[36m(Worker pid={0})\x1b[0m ",
         "> ",
+        "[{0:2}s] ",
+        "[{0:8.3f}] (t={0:2}) ",
     ],
 )
 def test_any_prefix_is_taken_off(fit, name, prefix):
@@ -140,3 +142,10 @@ def test_one_table_of_a_whole_intel_run_is_chosen(fit):
 def test_other_output_is_refused(fit, text, complaint):
     with pytest.raises(InputError, match=complaint):
         fit(text)
+
+
+def test_a_shorter_prefix_cannot_take_a_size_with_it(fit):
+    lines = sample("osu-validation-fail.txt").splitlines()
+    prefixes = ["old host "] * (len(lines) - 2) + ["host "] * 2
+    with pytest.raises(InputError, match="its prefix is shorter"):
+        fit("\n".join(map(str.__add__, prefixes, lines)), 4)

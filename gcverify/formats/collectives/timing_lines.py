@@ -9,6 +9,7 @@ from gcverify.core.errors import InputError, quoted
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _TIME_UNIT = re.compile(r"(?<![a-z'])(m|milli|u|µ|μ|micro|n|nano|)s(?:ec(?:ond)?s?)?(?![a-z])")
+_IN_A_WORD = r"(?:\S|(?<=[\[(<=]) ++(?=[0-9]))"  # A padded number, as in "[ 9s]", splits none.
 _UNIT_OF_PREFIX = {"": "s", "m": "ms", "milli": "ms", "n": "ns", "nano": "ns"}
 
 
@@ -32,15 +33,22 @@ def without_prefix(lines: list[Line], prefix: str) -> list[Line]:
     Prefixes differ in their times and ranks, but not in their number of words. One that ends in a
     mark, as `[1,0]<stdout>:` does, may touch the text after it.
     """
-    count = len(prefix.split())
-    if not count:
+    words = re.findall(f"{_IN_A_WORD}+", prefix)
+    if not words:
         return lines
-    mark = prefix.rstrip()[-1]
-    last_word = r"\S+" if mark.isalnum() else rf"(?:\S*{re.escape(mark)}|\S+)"
-    pattern = re.compile(rf"(?:\S+\s+){{{count - 1}}}{last_word}\s*")
-    cut = ((line, pattern.match(line.text)) for line in lines)
-    rests = (Line(line.number, line.text[match.end() :]) for line, match in cut if match)
-    return [line for line in rests if line.text]
+    mark, word = words[-1][-1], f"{_IN_A_WORD}++"
+    last_word = word if mark.isalnum() else f"{_IN_A_WORD}*{re.escape(mark)}|{word}"
+    pattern = re.compile(rf"(?:{word}\s+){{{len(words) - 1}}}({last_word})\s*")
+    rests = []
+    for line in lines:
+        if (match := pattern.match(line.text)) and (rest := line.text[match.end() :]):
+            is_row = match[1].isdecimal() and NUMBER.fullmatch(rest.split()[0])
+            if is_row and not words[-1].isdecimal():
+                raise line.error(
+                    f"its prefix is shorter than {quoted(prefix.strip())}; remove the prefixes"
+                )
+            rests.append(Line(line.number, rest))
+    return rests
 
 
 def point(place: str, size: str, time: str, unit: str, size_unit: int = 1) -> tuple[float, float]:
