@@ -234,6 +234,10 @@ class _Campaign:
             remaining=remaining,
             failures=tuple(self._failures),
             results=tuple(self._store.kept()),
-            warnings=(*self._store.warnings, *self._store.rounding_warnings(for_rounding)),
+            warnings=(
+                *self._recipe.warnings(),
+                *self._store.warnings,
+                *self._store.rounding_warnings(for_rounding),
+            ),
             atlas=self._recipe.atlas if self._recipe.harvests else None,
         )

@@ -18,7 +18,8 @@ from gcverify.atlas.seed_atlas import LARGEST_SEED, MAX_SEED_WORKERS
 from gcverify.campaigns.jobs import DEFAULT_ENGINE, HarvestJob, Job
 from gcverify.core.errors import InputError, quoted, require_integer
 from gcverify.delay.model import Trace, require_workers, resolve_model
-from gcverify.formats.files import STANDARD_INPUT, FilePath, naming, read_bytes
+from gcverify.delay.timing import resolve_timing
+from gcverify.formats.files import STANDARD_INPUT, FilePath, display_name, naming, read_bytes
 from gcverify.formats.json_text import require_format
 from gcverify.formats.strict_keys import require_keys
 from gcverify.formats.text.cells import decode_text
@@ -61,6 +62,16 @@ class Recipe:
             yield from (self.results / subject.file_name(real) for real in (False, True))
             if isinstance(subject, OrderCase):
                 yield self.folder / subject.model_name
+
+    def warnings(self) -> list[str]:
+        """Those of its models, such as that of a poor fit."""
+        subjects = (job.subject for jobs in self.runs.values() for job in jobs)
+        models = {own.model_name: own.model for own in subjects if isinstance(own, OrderCase)}
+        return [
+            f"{display_name(name)}: {warning}"
+            for name, model in models.items()
+            for warning in resolve_timing(model).warnings
+        ]
 
 
 def read_recipe(path: FilePath, results: FilePath | None = None) -> Recipe:

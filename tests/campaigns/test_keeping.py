@@ -217,3 +217,11 @@ def test_a_campaign_of_version_1_resumes_with_nothing_to_do():
     assert [each.status for each in result.results] == ["optimal", "best-found", "optimal"]
     assert result.results[2].exact == Fraction(19, 20)
     assert not any(each.improved or each.engine for each in result.results)
+
+
+def test_a_model_files_warnings_reach_the_result():
+    model = {"kind": "delay-model", "version": 1, "model": "exp(1)", "warnings": ["it fits poorly"]}
+    Path("fit.json").write_text(json.dumps(model))
+    recipe = write_recipe('[runs.one]\nworkers = 2\nload = 1\nmodel = "fit.json"\nwork = 0.01')
+    result = gc.run_campaign(recipe, processes=1)
+    assert result.warnings == ("fit.json: the fitted model: it fits poorly",)
