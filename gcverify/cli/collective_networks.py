@@ -48,8 +48,8 @@ def fit(
     with naming(file):
         result = run.call(fit_network, timings, ranks, algorithm=algorithm)
     comment = f"fitted to {assumption(result)}, {result.median_error:.1%} off at the median"
-    run.write(functools.partial(write_network, comment=comment), result.network, output)
     run.plot(functools.partial(plot_network_fit, name=display_name(file)), result, plot)
+    run.write(functools.partial(write_network, comment=comment), result.network, output)
     return describe(result, display_name(file))
 
 

@@ -128,7 +128,10 @@ class Run:
             self._written.append(("written to", display_name(path)))
 
     def plot(self, draw: Callable[..., object], value: object, path: str | None) -> None:
-        """`write`, for a function such as `plot_fit`, which is given the user's labels."""
+        """`write`, for a function such as `plot_fit`, which is given the user's labels.
+
+        Call it before any `write`, since only the drawing shows whether a `--legend` fits.
+        """
         self.write(functools.partial(draw, **self._labels), value, path)
 
     def deliver(self, description: Description, as_json: bool, report: str | None) -> int:

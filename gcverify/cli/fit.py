@@ -49,6 +49,6 @@ def fit(
     times = inputs.trace(run, trace, **reading)
     with naming(trace):
         result = run.call(fit_trace, times, pooled=pooled, family=family)
-    run.write(write_model, result, output)
     run.plot(plot_fit, result, plot)
+    run.write(write_model, result, output)
     return describe(result, display_name(trace))

@@ -117,8 +117,8 @@ def plan(
         },
         **options,
     )
+    run.plot(plot_plan, result, plot)
     scheme = result.best.scheme
     run.write(write_order if isinstance(scheme, TaskOrder) else write_code, scheme, output)
     run.write(write_assignment, result, assignment)
-    run.plot(plot_plan, result, plot)
     return describe(result)

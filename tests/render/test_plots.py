@@ -58,3 +58,9 @@ def test_labels_on_the_command_line(cli):
     assert "<!-- Our cluster -->" in picture
     assert "<!-- p = 8 -->" in picture
     assert "needs --plot" in cli(*arguments, status=2).stderr
+
+
+def test_a_legend_that_does_not_fit_leaves_no_file(cli, tmp_path):
+    outputs = "-o", tmp_path / "model.json", "--plot", tmp_path / "fit.svg"
+    cli("fit", EXAMPLES / "floats" / "trace.csv", *outputs, "--legend", "nope=x", status=2)
+    assert not list(tmp_path.glob("*.*"))
