@@ -83,7 +83,9 @@ class CodeEnding:
     def qualified(self, result: Delay) -> Delay:
         if self._proved is None or self._proved >= (self._code.stragglers or 0):
             return result
-        return warned(result, f"the code tolerates {self._proved} stragglers, fewer than it claims")
+        return warned(
+            result, f"the code claims more stragglers than the {self._proved} it tolerates"
+        )
 
     def _analysis(self, max_sets: int, budget: Budget) -> Analysis:
         """Raises `Undecided` at once if the walk is out of reach."""

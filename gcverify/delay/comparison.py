@@ -148,7 +148,9 @@ def compare_delays(
     sizes = {scheme.workers * question.copies for _, scheme, question in questions}
     comparison = DelayComparison(
         results=results,
-        incomparable=_why_incomparable(reached, per_part or timing.independent_tasks),
+        incomparable=_why_incomparable(
+            reached, per_part or timing.independent_tasks, for_orders.target
+        ),
         random_orders=shuffled,
         sweep=sweep,
         curves=curves,
@@ -181,7 +183,7 @@ def _curves(
     return ((name, *curve) for name, curve in curves.items())
 
 
-def _why_incomparable(schemes: Sequence[Scheme], per_part: bool) -> str | None:
+def _why_incomparable(schemes: Sequence[Scheme], per_part: bool, target: int | None) -> str | None:
     def differ(values: Iterable[object]) -> bool:
         return len(set(values)) > 1
 
@@ -205,6 +207,11 @@ def _why_incomparable(schemes: Sequence[Scheme], per_part: bool) -> str | None:
             return "the loads differ" + _REMEDY
     if differ(parts):
         return "the schemes have different numbers of parts, so a part is not the same work"
+    targets = (
+        (target or own.target) if isinstance(own, TaskOrder) else own.parts for own in schemes
+    )
+    if differ(targets):
+        return "the schemes wait for different numbers of parts; give -k to make them the same"
     return None
 
 

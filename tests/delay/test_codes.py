@@ -118,7 +118,7 @@ def test_a_false_claim_is_pointed_out():
     delay = gc.evaluate_delay(gc.GradientCode([[1, 0], [0, 1]], stragglers=1), "exp(1)")
     assert (delay.exact, delay.warnings) == (
         1.5,
-        ("the code tolerates 0 stragglers, fewer than it claims",),
+        ("the code claims more stragglers than the 0 it tolerates",),
     )
 
 

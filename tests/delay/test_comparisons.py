@@ -68,3 +68,10 @@ def test_a_models_warnings_reach_the_searches():
     model = FittedText("exp(1)", ["it fits poorly"])
     for result in (gc.search_seed(3, 2, model=model), gc.search_order(2, 1, model)):
         assert describe(result).warnings[0] == "the fitted model: it fits poorly"
+
+
+def test_orders_that_wait_for_different_numbers_of_tasks_are_not_ranked():
+    lists = gc.cyclic_order(4, 2).orders
+    orders = {"all": gc.TaskOrder(lists), "half": gc.TaskOrder(lists, target=2)}
+    assert "different numbers of parts" in gc.compare_delays(orders, "exp(1)").incomparable
+    assert gc.compare_delays(orders, "exp(1)", target=3).incomparable is None
