@@ -15,7 +15,7 @@ from flint import fmpq, fmpq_poly, fmpz
 
 from gcverify.algebra.field import Element, cyclotomic_field
 from gcverify.algebra.functions import square_root
-from gcverify.algebra.number import Cyclotomic, as_fraction, unwrap
+from gcverify.algebra.number import Cyclotomic, as_fraction, unwrap, wrap
 
 _MAX_ORDER_TURNED_FULLY = 128
 
@@ -36,11 +36,28 @@ def short_form(number: Cyclotomic) -> list[Term]:
     """
     if number.order == 1:
         return [Term(value, "sqrt", Fraction(1)) for value in number.coefficients]
-    terms = _roots_of_unity(number)
-    forms = [_cosines(terms) if _is_real(number) else terms]
+    spellings = {own.order: own for own in (number, _in_the_smallest_field(number))}
+    forms = list(map(_roots_of_unity, spellings.values()))
+    forms = list(map(_cosines, forms)) if _is_real(number) else forms
     if radicals := _square_roots(number):
         forms.insert(0, radicals)
     return min(forms, key=_length)
+
+
+def _in_the_smallest_field(number: Cyclotomic) -> Cyclotomic:
+    """A number lies in a subfield if it is the mean of its conjugates over that subfield."""
+    for factor, multiplicity in fmpz(number.order).factor():
+        prime = int(factor)
+        order = number.order // prime
+        mean = [fmpq(0)] * order
+        for power, value in enumerate(unwrap(number).coeffs()):
+            if power % prime == 0:
+                mean[power // prime] += value
+            elif multiplicity == 1:
+                mean[power * pow(prime, -1, order) % order] -= value / (prime - 1)
+        if (smaller := wrap(fmpq_poly(mean) % cyclotomic_field(order).modulus, order)) == number:
+            return _in_the_smallest_field(smaller)
+    return number
 
 
 def _length(terms: list[Term]) -> tuple[int, int]:

@@ -166,9 +166,16 @@ class GradientCode(Displayed):
         """
         import sympy
 
+        from gcverify.codes.sympy_entries import short_expression
+
         if self._matrix.precision:
             return sympy.Matrix(self.to_numpy())
-        matrix, prime = sympy.Matrix(self.rows), self._matrix.written.field.characteristic
+        if self._family:
+            return sympy.Matrix(self.rows)
+        table = self._matrix.table
+        values = [short_expression(wrap(value, self.field_order)) for value in table.values]
+        matrix = sympy.Matrix([list(map(values.__getitem__, row)) for row in table.grid])
+        prime = table.field.characteristic
         return matrix.to_DM(sympy.GF(prime, symmetric=False)) if prime else matrix
 
     def to_networkx(self) -> Any:

@@ -1,9 +1,13 @@
-"""SymPy's numbers, as text in the grammar of entries."""
+"""SymPy's numbers as text in the grammar of entries, and entries as SymPy's numbers."""
 
 from collections.abc import Collection
 from typing import Any
 
+import sympy
 from sympy.printing.str import StrPrinter
+
+from gcverify.algebra.number import Cyclotomic
+from gcverify.algebra.short_forms import short_form
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -29,3 +33,19 @@ def sympy_text(expression: Any, parameters: Collection[str] = ()) -> str:
     printer = _Printer()
     printer.parameters = parameters
     return str(printer.doprint(expression))
+
+
+def short_expression(number: Cyclotomic) -> Any:
+    """A cosine is left as it is, since SymPy would turn some into nested square roots."""
+    functions = {
+        "sqrt": sympy.sqrt,
+        "root": lambda turn: sympy.exp(2 * sympy.pi * sympy.I * turn),
+        "cos": lambda turn: sympy.cos(2 * sympy.pi * turn, evaluate=not turn),
+    }
+    return sympy.Add(
+        *(
+            sympy.Rational(term.coefficient)
+            * functions[term.function](sympy.Rational(term.argument))
+            for term in short_form(number)
+        )
+    )

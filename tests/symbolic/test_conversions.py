@@ -60,3 +60,14 @@ def test_networkx_can_compute_with_the_graph_and_write_it(tmp_path):
     code = gc.fractional_code(4, 1)
     nx.write_graphml(code.to_networkx(), tmp_path / "code.graphml")
     assert gc.GradientCode.from_networkx(nx.read_graphml(tmp_path / "code.graphml")) == code
+
+
+def test_sympy_gets_the_shortest_forms():
+    code = gc.GradientCode([["sqrt(2)", "-w7^6", "cos(pi/8)", "1 + sqrt(-3)"]])
+    assert list(map(str, code.to_sympy())) == [
+        "sqrt(2)",
+        "exp(5*I*pi/7)",
+        "cos(pi/8)",
+        "2*exp(I*pi/3)",
+    ]
+    assert gc.GradientCode(code.to_sympy()) == code
