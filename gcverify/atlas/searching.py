@@ -99,7 +99,9 @@ def search_seed(
     with budget.until_stopped():
         search.run(engines, confirm)
     core = problem.least_core
-    may_stand_in = core <= _LARGEST_STAND_IN and not (search.has_a_seed or budget.is_interrupted)
+    may_stand_in = core <= _LARGEST_STAND_IN and not (
+        search.has_beaten_mds or budget.is_interrupted
+    )
     if may_stand_in and (stand_in := _composed(core, b, real, SeedAtlas({}))):
         search.offer(stand_in, "construction", Budget.unlimited())
     text = str(model) if isinstance(model, str) else None

@@ -80,8 +80,11 @@ class SeedSearch:
             self.offer(core, "construction", Budget.unlimited())
 
     @property
-    def has_a_seed(self) -> bool:
-        return self._best is not None
+    def has_beaten_mds(self) -> bool:
+        """Or has shown that it cannot be."""
+        if self._best is None or self._is_proved:
+            return self._is_proved
+        return any(self._best.seed.profile[: self._best.seed.code.workers - self._b + 1])
 
     def offer_the_theorems_seed(self) -> None:
         """For the whole seed, or else for its least core."""
