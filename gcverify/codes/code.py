@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 from gcverify.algebra.field import named_prime_field
 from gcverify.algebra.number import Cyclotomic, wrap
 from gcverify.codes.cells import Entry, as_sequence, parse_cells
-from gcverify.codes.graphs import graph_rows, holding_graph
+from gcverify.codes.graphs import as_weight, graph_rows, holding_graph
 from gcverify.codes.matrix import Matrix
 from gcverify.codes.precision import Precision, valid_tolerance
 from gcverify.codes.prime_fields import over_prime_field
@@ -187,11 +187,15 @@ class GradientCode(Displayed):
         [(('worker', 0), ('part', 0))]
         """
         held = zip(self.rows, self.assignment, strict=True)
-        rows = [{part: _as_weight(row[part]) for part in parts} for row, parts in held]
+        rows = [{part: as_weight(row[part]) for part in parts} for row, parts in held]
         graph = holding_graph(rows, self.parts, "part", "weight")
-        facts = {"stragglers": self.stragglers, "field": self.field}
-        more = {"parameters": self.parameters or None, "rounding": precision_without_noise(self)}
-        graph.graph.update(fact for fact in (facts | more).items() if fact[1] is not None)
+        facts = {
+            "stragglers": self.stragglers,
+            "field": self.field,
+            "parameters": self.parameters or None,
+            "rounding": precision_without_noise(self),
+        }
+        graph.graph.update({key: value for key, value in facts.items() if value is not None})
         return graph
 
     @staticmethod
@@ -279,14 +283,6 @@ def parse_code(
     if prime_field:
         table, precision = over_prime_field(table, precision, prime_field), None
     return assemble(table.transposed() if transpose else table, precision, None)
-
-
-def _as_weight(entry: object) -> object:
-    """NetworkX computes with Python's integers, and writes them to files."""
-    if isinstance(entry, Cyclotomic) and entry.order == 1:
-        [value] = entry.coefficients
-        return value.numerator if value.denominator == 1 else entry
-    return entry
 
 
 def _of_family(family: Family, stragglers: object) -> GradientCode:

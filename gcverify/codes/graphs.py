@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gcverify.algebra.number import Cyclotomic
 from gcverify.core.errors import InputError
 
 
@@ -18,6 +19,14 @@ def holding_graph(
     edges = ((("worker", i), (noun, j), v) for i, row in enumerate(rows) for j, v in row.items())
     graph.add_weighted_edges_from(edges, weight=attribute)
     return graph
+
+
+def as_weight(entry: object) -> object:
+    """NetworkX computes with Python's integers, and writes them to files."""
+    if isinstance(entry, Cyclotomic) and entry.order == 1:
+        [value] = entry.coefficients
+        return value.numerator if value.denominator == 1 else entry
+    return entry
 
 
 def graph_rows(graph: Any, attribute: str, default: object) -> tuple[list[dict[int, Any]], int]:

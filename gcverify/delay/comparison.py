@@ -148,9 +148,7 @@ def compare_delays(
     sizes = {scheme.workers * question.copies for _, scheme, question in questions}
     comparison = DelayComparison(
         results=results,
-        incomparable=_why_incomparable(
-            reached, per_part or timing.independent_tasks, for_orders.target
-        ),
+        incomparable=_why_incomparable(reached, per_part or timing.independent_tasks, target),
         random_orders=shuffled,
         sweep=sweep,
         curves=curves,

@@ -156,10 +156,8 @@ def _columns(table: Table, layout: TableLayout) -> tuple[list[int], int, list[in
         )
     of_round = of_round or [c for c in of_index if len(set(table.column(c))) < len(table.rows)]
     if len(of_round) > 1:  # Where the steps alone tell the rounds apart, a batch may be a size.
-        options_of_round = ((c, tasks) for tasks in (of_task, []) for c in of_round)
-        sufficient = (
-            [c] for c, tasks in options_of_round if _is_a_grid(table, [c, worker, *tasks])
-        )
+        beside = [[worker, *of_task], [worker]] if of_task else [[worker]]
+        sufficient = ([c] for rest in beside for c in of_round if _is_a_grid(table, [c, *rest]))
         of_round = next(sufficient, of_round)
     if of_task and layout.task_column is None:
         turns = list(zip(*map(table.column, (*of_round, worker)), strict=True))

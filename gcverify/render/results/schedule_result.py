@@ -28,7 +28,8 @@ _MODELS = {
 
 
 def describe(result: ScheduleResult, name: str | None) -> Description:
-    headline = f"{name or result.name} {_headline(result)}"
+    is_shared = result.network is not None and result.network.has_shared_links
+    headline = f"{name or result.name} {_headline(result, is_shared)}"
     keys = {"ranks": "p", "size": "bytes"}
     data = {keys.get(key, key): value for key, value in vars(result).items()}
     data["counterexample"] = fault_data(result.counterexample)
@@ -37,7 +38,6 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
         "collective-check", result.verdict, headline, data, warnings=result.warnings
     )
     facts = description.facts
-    is_shared = result.network is not None and result.network.has_shared_links
     if result.claim:
         facts.append(("claim", result.claim))
     add_fault(description, result.counterexample, result.reason)
@@ -68,7 +68,7 @@ def describe(result: ScheduleResult, name: str | None) -> Description:
     return description
 
 
-def _headline(result: ScheduleResult) -> str:
+def _headline(result: ScheduleResult, is_shared: bool) -> str:
     task = f"{result.collective} on {counted(result.ranks, 'rank')}"
     if result.root is not None:
         task += f" with root {result.root}"
@@ -83,7 +83,6 @@ def _headline(result: ScheduleResult) -> str:
     }
     if not result.claim:
         return f"computes {task}"
-    is_shared = result.network is not None and result.network.has_shared_links
     return f"computes {task}{endings[result.verdict]}" + ", if no link is shared" * is_shared
 
 

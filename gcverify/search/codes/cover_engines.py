@@ -63,7 +63,7 @@ class _CoverEngine(ABC):
         streams: RandomStreams,
         budget: Budget,
     ) -> None:
-        self._problem, self._support, self._judge = problem, support, judge
+        self._problem, self._judge = problem, judge
         self._streams, self._stopped, self._turns = streams, budget.stopped, itertools.count()
         loads = (max(limit, 1) for limit in problem.limits)
         slowness = list(map(operator.mul, times, loads)) if times else [1.0] * problem.workers
@@ -75,7 +75,7 @@ class _CoverEngine(ABC):
         )
         self._allowed = [tuple(support[part] for part in parts) for parts in self._components]
         self._thinnings = [
-            Thinning(problem, own, times) if times and max(map(len, own)) > problem.copies else None
+            Thinning(problem, own, times) if times and problem.has_spare_copies(own) else None
             for own in self._allowed
         ]
         self._best: CoveredCode | None = None

@@ -57,6 +57,9 @@ class CodeProblem:
         numbers = {w: number for number, own in enumerate(self.racks.values()) for w in own}
         return [numbers.get(worker, 0) for worker in range(self.workers)]
 
+    def has_spare_copies(self, support: Holders) -> bool:
+        return max(map(len, support)) > self.copies
+
     def broken_constraint(self, code: GradientCode, budget: Budget) -> str | None:
         """What keeps `code` from being an answer, in words. The cheap tests come first."""
         held = code.assignment

@@ -112,7 +112,7 @@ class CodeSearch:
                 return
             self._construct(budget.overtime(_SECONDS_TO_FINISH * self._candidates.is_empty))
         # Covers seldom give 0 and 1, unless spare copies can be thinned down to groups.
-        can_thin = self._guiding and max(map(len, self._support)) > problem.copies
+        can_thin = self._guiding and problem.has_spare_copies(self._support)
         if problem.entries != "binary" or can_thin:
             self._search_covers(engine_names, is_patient, part)
         self._is_yet_to_search = False  # For binary entries, the teams may be all the search.
